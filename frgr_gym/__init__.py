@@ -1,0 +1,3 @@
+from frgr_gym.errors import InputError
+
+__all__ = ["InputError"]
