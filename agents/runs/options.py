@@ -1,0 +1,68 @@
+"""The options that every learner takes, and the checks that its own options share."""
+
+import ast
+import dataclasses
+import json
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import tyro
+
+from frgr_gym import InputError
+
+Assignments = Annotated[tuple[str, ...], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="KEY=VALUE")]
+"""The type of a repeatable option: `env_arg: Assignments = ()`. `parse_assignments` reads its value."""
+
+
+@dataclasses.dataclass(kw_only=True)
+class Options:
+    """A subclass with a `__post_init__` of its own calls this one first."""
+
+    seed: int = 0
+    """The same seed and thread count give the same result."""
+    out: Path | None = None
+    """The run folder; runs/<Name>-<seed> by default. If it is taken, the next free name is used."""
+    threads: int = 1
+    """CPU threads to compute on."""
+
+    def __post_init__(self) -> None:
+        check_range("seed", self.seed, 0, 2**32 - 1)
+        check_range("threads", self.threads, 1, 256)
+
+    def as_json(self) -> dict[str, Any]:
+        """The options as they read back from a JSON file."""
+        return json.loads(json.dumps(dataclasses.asdict(self), default=str))
+
+
+def flag(option: str) -> str:
+    """An option's name as it is typed."""
+    return "--" + option.replace("_", "-")
+
+
+def check_range(option: str, value: float | None, low: float, high: float = math.inf, *, above: bool = False) -> None:
+    """Refuse a value outside [low, high], or (low, high] if `above`, and NaN and infinity. None means unset."""
+    if value is None or ((low < value if above else low <= value) and value <= high and abs(value) != math.inf):
+        return
+    expected = f"{'above' if above else 'at least'} {low}" + (f" and at most {high}" if high < math.inf else "")
+    raise InputError(f"{flag(option)} must be a finite number, {expected}; got {value}.")
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """["n=5", "encoding=relational", "directed=true"] as {"n": 5, "encoding": "relational", "directed": True}."""
+    values = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        key = key.strip().replace("-", "_")
+        if not equals or not key.isidentifier():
+            raise InputError(f"Expected KEY=VALUE, such as encoding=relational; got {assignment!r}.")
+        values[key] = _literal(text.strip())
+    return values
+
+
+def _literal(text: str) -> Any:
+    try:
+        return ast.literal_eval(text.capitalize() if text.lower() in ("true", "false", "none") else text)
+    except (ValueError, SyntaxError, TypeError, RecursionError):
+        return text
