@@ -1,0 +1,42 @@
+"""Facts written by name, as CSV that a spreadsheet shows as text and the reader reads back."""
+
+import csv
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from frgr_gym.errors import InputError
+from frgr_gym.facts.database import Fact, Facts
+from frgr_gym.facts.rows import FORMULA
+
+
+def write_facts(path: str | Path, relations: Mapping[str, Iterable[Fact]]) -> None:
+    """Write binary relations to one `.csv` file of triples, or any relations to a folder with a file for each."""
+    path, facts = Path(path), Facts(relations)
+    if path.suffix.lower() == ".csv":
+        if others := [name for name in facts if facts.arity(name) not in (0, 2)]:
+            raise InputError(f"A file of triples cannot hold {others[0]!r}, which is not binary. Give a folder.")
+        triples = ((head, name, tail) for name in facts for head, tail in facts[name])
+        _write_csv(path, ("head", "relation", "tail"), triples)
+        return
+    if others := [name for name in facts if Path(name).name != name or name.startswith(".")]:
+        raise InputError(f"The relation {others[0]!r} cannot name a file. Rename it, or give a .csv file.")
+    for name in facts:
+        header = tuple(f"arg{column + 1}" for column in range(facts.arity(name)))
+        _write_csv(path / f"{name}.csv", header, facts[name])
+
+
+def _write_csv(path: Path, header: Fact, rows: Iterable[Fact]) -> None:
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # The byte-order mark tells Excel that this is UTF-8; the quotes keep a name's semicolons inside its cell.
+        with draft.open("w", encoding="utf-8-sig", newline="") as file:
+            csv.writer(file).writerow(header)
+            csv.writer(file, quoting=csv.QUOTE_ALL).writerows(map(_escape, rows))
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _escape(fact: Fact) -> list[str]:
+    return [f"'{name}" if FORMULA.match(name) else name for name in fact]

@@ -1,0 +1,124 @@
+import pytest
+
+from frgr_gym import InputError
+from frgr_gym.facts import read_facts, read_relations, read_splits, read_tuples, rows
+
+CLEAN = "ann,mother,bob\nbob,father,007\nann,mother,NA\nNA,father,null\n"
+FACTS = {"father": [("NA", "null"), ("bob", "007")], "mother": [("ann", "NA"), ("ann", "bob")]}
+HEADER = "head,relation,tail\n"
+
+
+def save(folder, files):
+    for name, text in files.items():
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        *(CLEAN.replace(",", separator) for separator in ("\t", ";", "|", " ", ", ", " ; ")),
+        *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", "\n\n", ",,\n", "\n,,\n")),
+        "\ufeff" + HEADER + CLEAN,
+        "Subject,Predicate,Object\n" + CLEAN,
+        "Our family,,\n\n" + HEADER + CLEAN,
+        "# made on Monday, by Ann, at home\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        HEADER + CLEAN + HEADER + CLEAN,
+        "source,target,type\nann,bob,mother\nbob,007,father\nann,NA,mother\nNA,null,father",
+    ],
+)
+def test_triples_as_people_save_them(tmp_path, text):
+    assert read_facts(save(tmp_path, {"family.csv": text}) / "family.csv") == FACTS
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN + "\nann,mother\n", "family.csv, line 6: expected 3 columns"),
+        (CLEAN + "ann,mother,bob,cat\n", "line 5: expected 3 columns"),
+        (CLEAN + "ann,,bob\n", "line 5: column 2 is empty"),
+        ("Our family\n" + CLEAN, "line 1: .* title"),
+        ("who,how,whom\n" + CLEAN, "line 1: .* header"),
+        ('ann,mother,"bob\nbob,father,cat"\n', "line 1: .* quote"),
+        ("a,b,likes\nb,c,likes\nc,a,likes\n", "relations in column 3"),
+        ("Zoë,mother,bob\n".encode("cp1252"), "not UTF-8"),
+        (CLEAN.encode("utf-16-le"), "not UTF-8"),
+        ("Lee, Ann;mother;Lee, Bob\n", "commas or by semicolons"),
+        ("", "holds no facts"),
+        (HEADER, "holds no facts"),
+    ],
+)
+def test_a_doubtful_file_gets_a_message(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read_facts(save(tmp_path, {"family.csv": text}) / "family.csv")
+
+
+def test_names_may_hold_other_separators(tmp_path):
+    save(tmp_path, {"a.csv": "head;relation;tail\nLee, Ann;mother;Lee, Bob\nLee, Bob;father;Lee, Cat\n"})
+    assert read_facts(tmp_path / "a.csv").entities == ["Lee, Ann", "Lee, Bob", "Lee, Cat"]
+
+
+def test_a_missing_or_oversized_file_is_refused(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="No such file"):
+        read_facts(tmp_path / "absent.csv")
+    monkeypatch.setattr(rows, "MAX_BYTES", 10)
+    with pytest.raises(InputError, match="larger than the limit"):
+        read_facts(save(tmp_path, {"a.csv": CLEAN}) / "a.csv")
+
+
+def test_splits_are_kept_apart_or_merged(tmp_path):
+    save(tmp_path, {"Train.csv": CLEAN, "dev.tsv": "bob\tfather\tNA\n", "test.txt": "", "README.txt": "Hello"})
+    assert read_splits(tmp_path) == {"train": FACTS, "valid": {"father": [("bob", "NA")]}, "test": {}}
+    assert read_facts(tmp_path).size == 5
+
+
+def test_a_file_for_each_relation(tmp_path):
+    files = {
+        "male.csv": "name\nbob\n",
+        "mother.csv": "Mothers\nfrom;to\nann;bob\n",
+        "gave.tsv": "ann\tbob\t007\n",
+        "none.facts": "",
+        "~$mother.csv": "lock",
+    }
+    assert read_facts(save(tmp_path, files)) == {
+        "male": [("bob",)],
+        "mother": [("ann", "bob")],
+        "gave": [("ann", "bob", "007")],
+        "none": [],
+    }
+
+
+def test_expected_tuples_are_read_apart_from_facts(tmp_path):
+    save(tmp_path, {"edge.facts": "x\ty\nx\ty\n", "path.expected": "y\tz\nx\ty\n", "loop.expected": ""})
+    assert read_relations(tmp_path, [".expected"]) == {"loop": [], "path": [("y", "z"), ("x", "y")]}
+    assert read_tuples(tmp_path / "edge.facts") == [("x", "y")]
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"edge.facts": "a\tb\nb\nc\td\n"}, "edge.facts, line 2: expected 2 columns"),
+        ({"edge.facts": "a,b\nb,c\n"}, "separated by tabs"),
+        ({"edge.facts": "from\tto\na\tb\n"}, "header"),
+        ({"edge.csv": "dad,kid\na,b\nb,c\n", "link.csv": "dad,kid\na,c\n"}, "line 1: .* header"),
+        ({"edge.csv": "a;1,5\nb;2,5\n"}, "commas or by semicolons"),
+        ({"edge.csv": "a,b\n", "edge.tsv": "a\tb\n"}, "Both"),
+        ({"edge.csv": "a,b\n", "link.txt": "a\tb\n"}, "link.txt would be left unread"),
+        ({"train.csv": CLEAN, "tset.csv": CLEAN}, "tset.csv would be left unread"),
+        ({}, "holds no facts"),
+    ],
+)
+def test_a_doubtful_folder_gets_a_message(tmp_path, files, message):
+    with pytest.raises(InputError, match=message):
+        read_facts(save(tmp_path, files))
+
+
+def test_published_data_is_read_line_for_line(outside_data):
+    for folder in (outside_data / "kg").glob("*/"):
+        for name, facts in read_splits(folder).items():
+            lines = {f"{head}\t{relation}\t{tail}" for relation in facts for head, tail in facts[relation]}
+            assert lines == set((folder / f"{name}.txt").read_text().splitlines())
+    for file in [*outside_data.glob("datalog/*/*.facts"), *outside_data.glob("datalog/*/*.expected")]:
+        assert set(map("\t".join, read_tuples(file))) == set(file.read_text().splitlines())
