@@ -8,6 +8,7 @@ from pathlib import Path
 
 from frgr_gym.errors import InputError
 from frgr_gym.facts.database import Fact, Facts
+from frgr_gym.facts.spelling import check_spelling
 from frgr_gym.facts.tables import SOUFFLE_SUFFIXES, read_tables, read_triples
 
 SPLITS = ("facts", "train", "valid", "test")
@@ -20,24 +21,29 @@ _NOT_FACTS = re.compile(r"readme|licen[cs]e|notes|all|entities|relations|(entity
 
 def read_facts(path: str | Path) -> Facts:
     """All the facts at a path, with a folder's splits merged."""
-    return reduce(operator.or_, read_splits(path).values())
+    return _read(Path(path))[1]
 
 
 def read_splits(path: str | Path) -> dict[str, Facts]:
     """The facts at a path by split, in the order of `SPLITS`. Data that has no splits is all under "facts"."""
-    path = Path(path)
+    return _read(Path(path))[0]
+
+
+def _read(path: Path) -> tuple[dict[str, Facts], Facts]:
     if path.is_dir():
         splits = _read_folder(path)
     elif path.suffix.lower() in SOUFFLE_SUFFIXES:
         splits = {"facts": Facts({path.stem: read_tables([path])[0]})}
     else:
         splits = {"facts": read_triples([path])[0]}
-    if not any(facts.size for facts in splits.values()):
+    merged = reduce(operator.or_, splits.values())
+    if not merged.size:
         raise InputError(
             f"{path} holds no facts. Give a file of head, relation, tail rows; a folder of such files named facts, "
             "train, valid and test; or a folder with a .facts, .csv or .tsv file for each relation."
         )
-    return splits
+    check_spelling(path, merged)
+    return splits, merged
 
 
 def read_relations(folder: str | Path, suffixes: Collection[str] = RELATION_SUFFIXES) -> dict[str, list[Fact]]:

@@ -17,6 +17,7 @@ _ROLES = [
         "tail|t|object|obj|o|target|dst|destination|to|entity2|e2|node2",
     )
 ]
+_REMARK = re.compile(r"|id|index|row|no|(?:remark|note|comment)s?")
 _NUMBERED = re.compile(r"(?:arg|col|column|field)\d+")
 _COLUMN = re.compile(r"(?:head|tail|subject|object|source|target|src|dst|from|to|name|id|entity|node|person)\d?")
 
@@ -30,6 +31,16 @@ def triple_columns(cells: Fact) -> list[int] | None:
     words = [_word(cell) for cell in cells]
     places = [[place for place, word in enumerate(words) if role.fullmatch(word)] for role in _ROLES]
     return [found[0] for found in places] if all(places) else None
+
+
+def is_remark(cell: str) -> bool:
+    """Whether a column of this name numbers or annotates the rows, and so has no bearing on the facts."""
+    return bool(_REMARK.fullmatch(_word(cell)))
+
+
+def is_reversed(cells: Fact) -> bool:
+    """Whether a header of two columns puts the tail first."""
+    return len(cells) == 2 and bool(_ROLES[2].fullmatch(_word(cells[0])) and _ROLES[0].fullmatch(_word(cells[1])))
 
 
 def is_numbered(cells: Fact) -> bool:

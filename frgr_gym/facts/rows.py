@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from itertools import islice
 from pathlib import Path
 
@@ -32,6 +33,8 @@ def read_text(path: Path) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, 'CSV UTF-8').")
+    # Names that look the same are the same: one form for accents, and one kind of space.
+    text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
     preamble = _PREAMBLE.match(text)
     assert preamble is not None
     return "\n" * preamble[0].count("\n") + text[preamble.end() :]
@@ -55,9 +58,16 @@ def split_rows(path: Path, text: str, separator: str) -> list[Row]:
         raise InputError(
             f'{path}, line {line}: {error}. Close the quote, and write a quote inside a quoted name as "".'
         ) from None
+    if rows and "" in rows[0][1]:
+        rows = _without_empty_columns(rows)
     if "'" in text and path.suffix.lower() == ".csv":
         rows = [(line, tuple(map(_unescape, cells))) for line, cells in rows]
     return rows
+
+
+def _without_empty_columns(rows: list[Row]) -> list[Row]:
+    filled = {column for _, cells in rows for column, cell in enumerate(cells) if cell}
+    return [(line, tuple(cell for column, cell in enumerate(cells) if column in filled)) for line, cells in rows]
 
 
 def _unescape(cell: str) -> str:

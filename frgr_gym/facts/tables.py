@@ -42,7 +42,9 @@ def read_tables(paths: list[Path]) -> list[list[Fact]]:
             continue
         counts = counts or headers.count_names(tables)
         if headers.is_numbered(first) or (headers.names_columns(first) and headers.is_stranger(first, counts)):
-            tables[place] = rows[1:]
+            tables[place] = (
+                [(line, cells[::-1]) for line, cells in rows[1:]] if headers.is_reversed(first) else rows[1:]
+            )
         else:
             headers.refuse_unknown_header(path, rows, counts)
     return [list(dict.fromkeys([cells for _, cells in rows])) for rows in tables]
@@ -59,15 +61,30 @@ def _triple_rows(path: Path) -> tuple[list[Row], bool]:
     rows = split_rows(path, text, _triple_separator(path, text))
     for place, (_, header) in enumerate(rows[:TITLE_ROWS]):
         if columns := headers.triple_columns(header):
-            _check_width(path, rows[place : place + 1], 3, "head, relation, tail")
-            rows = [row for row in rows[place:] if row[1] != header]
-            _check_width(path, rows, 3, "head, relation, tail")
-            reorder = itemgetter(*columns)
-            return [(line, reorder(cells)) for line, cells in rows], True
+            return _under_header(path, rows[place:], columns), True
         if len(header) >= 3:  # a fact, not a title
             break
     _check_width(path, rows, 3, "head, relation, tail")
     return rows, False
+
+
+def _under_header(path: Path, rows: list[Row], columns: list[int]) -> list[Row]:
+    """The rows below a header, which may be repeated, as (head, relation, tail)."""
+    line, header = rows[0]
+    for column, name in enumerate(header):
+        if column not in columns and not headers.is_remark(name):
+            raise InputError(
+                f"{path}, line {line}: a fact has only a head, a relation and a tail, but there is also a column "
+                f"{name!r}. Delete it, or name it 'notes' to have it ignored."
+            )
+    rows = [row for row in rows if row[1] != header]
+    _check_width(
+        path, [row for row in rows if not max(columns) < len(row[1]) <= len(header)], len(header), "as in the header"
+    )
+    reorder = itemgetter(*columns)
+    rows = [(line, reorder(cells)) for line, cells in rows]
+    _check_width(path, rows, 3, "head, relation, tail")
+    return rows
 
 
 def _triple_separator(path: Path, text: str) -> str:
@@ -128,7 +145,7 @@ def _two_separators(path: Path, marks: list[str]) -> InputError:
 def _check_width(path: Path, rows: list[Row], width: int, why: str) -> None:
     for line, cells in rows:
         if len(cells) != width:
-            title = " If it is a title, delete it or start it with '# '." if line == rows[0][0] else ""
+            title = " If it is a title, delete it or start it with '# '." if line == rows[0][0] <= TITLE_ROWS else ""
             raise InputError(
                 f"{path}, line {line}: expected {width} column{'s' * (width > 1)} ({why}), but found {len(cells)}: "
                 f"{' | '.join(cells)[:80]!r}. Correct the row; a name that holds the separator needs double quotes."

@@ -26,6 +26,8 @@ def save(folder, files):
         "# made on Monday, by Ann, at home\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
         HEADER + CLEAN + HEADER + CLEAN,
+        CLEAN.replace(",", ",,"),
+        ",head,relation,tail,Notes\n0,ann,mother,bob,sure\n1,bob,father,007\n2,ann,mother,NA,\n3,NA,father,null",
         "source,target,type\nann,bob,mother\nbob,007,father\nann,NA,mother\nNA,null,father",
     ],
 )
@@ -46,6 +48,9 @@ def test_triples_as_people_save_them(tmp_path, text):
         ("Zoë,mother,bob\n".encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16-le"), "not UTF-8"),
         ("Lee, Ann;mother;Lee, Bob\n", "commas or by semicolons"),
+        (CLEAN + "ann,Mother,007\n", "'Mother' and a relation 'mother'"),
+        ("head,relation,tail,true\nann,mother,bob,0\n", "also a column 'true'"),
+        (HEADER + CLEAN + "ann,mother\n", "line 6: expected 3 columns"),
         ("", "holds no facts"),
         (HEADER, "holds no facts"),
     ],
@@ -58,6 +63,12 @@ def test_a_doubtful_file_gets_a_message(tmp_path, text, message):
 def test_names_may_hold_other_separators(tmp_path):
     save(tmp_path, {"a.csv": "head;relation;tail\nLee, Ann;mother;Lee, Bob\nLee, Bob;father;Lee, Cat\n"})
     assert read_facts(tmp_path / "a.csv").entities == ["Lee, Ann", "Lee, Bob", "Lee, Cat"]
+
+
+def test_names_that_look_the_same_are_one_and_near_twins_get_a_note(tmp_path, caplog):
+    save(tmp_path, {"a.csv": "Zoe\u0308 Lee,likes,ann\nZoë\xa0Lee,likes,Ann\n"})
+    assert read_facts(tmp_path / "a.csv").entities == ["Ann", "Zoë Lee", "ann"]
+    assert "'Ann' and 'ann' count as two" in caplog.text
 
 
 def test_a_missing_or_oversized_file_is_refused(tmp_path, monkeypatch):
@@ -77,7 +88,7 @@ def test_splits_are_kept_apart_or_merged(tmp_path):
 def test_a_file_for_each_relation(tmp_path):
     files = {
         "male.csv": "name\nbob\n",
-        "mother.csv": "Mothers\nfrom;to\nann;bob\n",
+        "mother.csv": "Mothers\nto;from\nbob;ann\n",
         "gave.tsv": "ann\tbob\t007\n",
         "none.facts": "",
         "~$mother.csv": "lock",

@@ -1,0 +1,28 @@
+"""Names that are probably one name typed in two ways."""
+
+import logging
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+from frgr_gym.errors import InputError
+from frgr_gym.facts.database import Facts
+
+
+def check_spelling(path: Path, facts: Facts) -> None:
+    """Refuse twins among relations. Twin entities only get a note, since identifiers often differ by case alone."""
+    if twins := _first_twins(facts):
+        raise InputError(f"{path} has both a relation {twins[0]!r} and a relation {twins[1]!r}. Spell them alike.")
+    if twins := _first_twins(facts.entities):
+        logging.getLogger(__name__).warning(
+            "%s: %r and %r count as two entities. If they are one, spell them alike.", path, *twins
+        )
+
+
+def _first_twins(names: Iterable[str]) -> tuple[str, str] | None:
+    seen: dict[str, str] = {}
+    for name in names:
+        other = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if other != name:
+            return other, name
+    return None
