@@ -1,0 +1,197 @@
+"""The join: one round of semi-naive evaluation, which can also write down the derivations that it finds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.datalog.store import NONE, Store, add, bucket, kernel, slot
+
+DONE, NO_ROOM_FOR_TUPLES, NO_ROOM_FOR_DERIVATIONS, TOO_LONG = range(4)
+MAX_PROBES = 300_000_000  # tuples that one rule may try in one round
+PROBES_PER_CALL = 5_000_000  # then control returns to Python, which can be interrupted
+WHOLE_ROW = -1  # in place of an index column, for an atom with no free variable
+FREE = 1 << 30  # the depth at which an unbound variable was bound
+
+
+class Code(NamedTuple):
+    """Rules as integers. A term is a constant's number, or ~v for variable v."""
+
+    atoms: np.ndarray  # (literals, width) like the store's rows: a rule's head, then its body, then its inequalities
+    arity: np.ndarray  # (literals,)
+    spans: np.ndarray  # (rules, 3): where a rule's head is, where its body ends, and where its inequalities end
+    derived: np.ndarray  # (relations,) whether a rule has it as its head
+
+
+class Scratch(NamedTuple):
+    value: np.ndarray  # (variables,)
+    bound_at: np.ndarray  # (variables,) the depth of the join that gave the value
+    row: np.ndarray  # (width,)
+    order: np.ndarray  # (longest body + 1,) the atom joined at each depth, then those still to join
+    column: np.ndarray  # by depth: the index that is being walked
+    cursor: np.ndarray  # by depth: the next tuple to try
+    matched: np.ndarray  # by depth: the tuple that matches now
+
+
+class Ledger(NamedTuple):
+    """What the joins found."""
+
+    derivations: np.ndarray  # (capacity, 2 + premises): rule, conclusion, derived premises, NONE; capacity 0 keeps none
+    count: np.ndarray  # (2,) derivations written; tuples tried
+    last_rule: np.ndarray  # (store capacity,) the last rule that concluded each tuple
+    tally: np.ndarray  # (rules, 2) conclusions that were among the given facts, and others
+    tolerance: np.ndarray  # (rules,) a rule is abandoned once it has more of the others than this
+
+
+@kernel
+def resolve(scratch: Scratch, term: int) -> int:
+    """A term's value, or NONE for a variable that has none yet."""
+    if term >= 0:
+        return term
+    return NONE if scratch.bound_at[~term] == FREE else scratch.value[~term]
+
+
+@kernel
+def choose(store: Store, code: Code, scratch: Scratch, depth: int, length: int) -> None:
+    """Make the remaining atom with the fewest tuples to try the next to join."""
+    fewest, best = FREE, depth
+    for place in range(depth, length):
+        atom = scratch.order[place]
+        whole = True
+        for column in range(len(scratch.row)):
+            scratch.row[column] = resolve(scratch, code.atoms[atom, column])
+            whole &= scratch.row[column] != NONE
+        if whole:
+            best, scratch.column[depth] = place, WHOLE_ROW
+            scratch.cursor[depth] = store.slots[slot(store, scratch.row)]
+            break
+        for column in range(code.arity[atom] + 1):
+            if scratch.row[column] != NONE:
+                found = bucket(store, scratch.row[0], scratch.row[column])
+                if store.newest[column, found, 1] < fewest:
+                    fewest, best = store.newest[column, found, 1], place
+                    scratch.column[depth], scratch.cursor[depth] = column, store.newest[column, found, 0]
+    scratch.order[depth], scratch.order[best] = scratch.order[best], scratch.order[depth]
+
+
+@kernel
+def unify(store: Store, code: Code, scratch: Scratch, atom: int, tuple_id: int, depth: int) -> bool:
+    for column in range(code.arity[atom] + 1):
+        term, value = code.atoms[atom, column], store.rows[tuple_id, column]
+        if term < 0 and scratch.bound_at[~term] == FREE:
+            scratch.value[~term], scratch.bound_at[~term] = value, depth
+        elif value != (term if term >= 0 else scratch.value[~term]):
+            return False
+    return True
+
+
+@kernel
+def release(code: Code, scratch: Scratch, atom: int, depth: int) -> None:
+    for column in range(1, code.arity[atom] + 1):
+        term = code.atoms[atom, column]
+        if term < 0 and scratch.bound_at[~term] >= depth:
+            scratch.bound_at[~term] = FREE
+
+
+@kernel
+def conclude(store: Store, code: Code, scratch: Scratch, ledger: Ledger, rule: int, given: int) -> tuple[int, int]:
+    """Enter the head of a matched rule. Returns a status, and the deepest choice that could give anything new."""
+    head, deepest = code.spans[rule, 0], -1
+    for column in range(len(scratch.row)):
+        term = code.atoms[head, column]
+        scratch.row[column] = resolve(scratch, term)
+        if term < 0:
+            deepest = max(deepest, scratch.bound_at[~term])
+    conclusion = add(store, scratch.row)
+    if conclusion == NONE:
+        return NO_ROOM_FOR_TUPLES, -1
+    repeated = ledger.last_rule[conclusion] == rule
+    if not repeated:
+        ledger.last_rule[conclusion] = rule
+        ledger.tally[rule, int(conclusion >= given)] += 1
+    if len(ledger.derivations) and conclusion >= given:
+        line, end, circular = ledger.count[0], 2, False
+        if line == len(ledger.derivations):
+            return NO_ROOM_FOR_DERIVATIONS, -1
+        for depth in range(code.spans[rule, 1] - head - 1):
+            if code.derived[code.atoms[scratch.order[depth], 0]]:
+                deepest = max(deepest, depth)
+            if scratch.matched[depth] >= given:
+                circular |= scratch.matched[depth] == conclusion
+                ledger.derivations[line, end] = scratch.matched[depth]
+                end += 1
+        if not circular and not (repeated and end == 2):
+            ledger.derivations[line, 0], ledger.derivations[line, 1] = rule, conclusion
+            for place in range(end, ledger.derivations.shape[1]):
+                ledger.derivations[line, place] = NONE
+            ledger.count[0] += 1
+    return DONE, -1 if ledger.tally[rule, 1] > ledger.tolerance[rule] else deepest
+
+
+@kernel
+def join(
+    store: Store, code: Code, scratch: Scratch, ledger: Ledger, rule: int, fresh: int, given: int, old: int, known: int
+) -> int:
+    """Match a rule's body to tuples below id `known`, depth first.
+
+    The atom `fresh` is the first to match a tuple from `old` on, so that no two rounds find the same derivation.
+    """
+    first, last = code.spans[rule, 0] + 1, code.spans[rule, 1]
+    length = last - first
+    for atom in range(first, last):
+        scratch.order[atom - first] = atom
+        release(code, scratch, atom, 0)
+    depth, entering = 0, True
+    for probes in range(MAX_PROBES):
+        if entering:
+            entering = False
+            allowed = True
+            for pair in range(last, code.spans[rule, 2]):
+                left = resolve(scratch, code.atoms[pair, 1])
+                allowed &= left == NONE or left != resolve(scratch, code.atoms[pair, 2])
+            if not allowed:
+                depth -= 1
+            elif depth == length:
+                status, deepest = conclude(store, code, scratch, ledger, rule, given)
+                if status != DONE:
+                    return status
+                for skipped in range(deepest + 1, length):
+                    release(code, scratch, scratch.order[skipped], skipped)
+                depth = deepest
+            elif depth == 0 and fresh != NONE:
+                scratch.order[0], scratch.order[fresh - first] = fresh, first
+                choose(store, code, scratch, 0, 1)
+            else:
+                choose(store, code, scratch, depth, length)
+        if depth < 0:
+            ledger.count[1] += probes + 1
+            return DONE
+        atom, tuple_id, column = scratch.order[depth], scratch.cursor[depth], scratch.column[depth]
+        release(code, scratch, atom, depth)
+        if tuple_id < (old if atom == fresh else 0):
+            depth -= 1
+            continue
+        scratch.cursor[depth] = NONE if column == WHOLE_ROW else store.older[tuple_id, column]
+        if tuple_id < (old if atom < fresh else known) and unify(store, code, scratch, atom, tuple_id, depth):
+            scratch.matched[depth] = tuple_id
+            depth, entering = depth + 1, True
+    return TOO_LONG
+
+
+@kernel
+def fire(
+    store: Store, code: Code, scratch: Scratch, ledger: Ledger, start: int, given: int, old: int, known: int
+) -> tuple[int, int]:
+    """Apply the rules from `start` on. Returns a status and the first rule not finished, which left no derivation."""
+    ledger.count[1] = 0
+    for rule in range(start, len(code.spans)):
+        if ledger.count[1] > PROBES_PER_CALL:
+            return DONE, rule
+        written, head = ledger.count[0], code.spans[rule, 0]
+        # The first round joins each rule once, over everything; later rounds once for each derived atom.
+        for atom in range(head, head + 1) if old == 0 else range(head + 1, code.spans[rule, 1]):
+            if code.derived[code.atoms[atom, 0]]:
+                status = join(store, code, scratch, ledger, rule, atom if old else NONE, given, old, known)
+                if status != DONE:
+                    ledger.count[0] = written
+                    return status, rule
+    return DONE, len(code.spans)

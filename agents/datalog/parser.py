@@ -1,0 +1,202 @@
+"""Reads the positive Datalog subset of Soufflé's syntax.
+
+The subset has no nesting, so a regular expression takes a whole literal at a time and each distinct literal is parsed
+once. Files of candidate rules are long, and a token-by-token parser would take longer than the search.
+"""
+
+import re
+from pathlib import Path
+from typing import NoReturn
+
+from agents.datalog.printer import ESCAPES, PRIMITIVE_TYPES
+from agents.datalog.rules import Atom, Constant, Program, Rule, Term
+from frgr_gym import InputError
+
+MAX_BYTES = 50_000_000
+MAX_BODY = 64
+MAX_ARITY = 32
+
+NAME = r"(?:[^\W\d]|\?)[\w?]*+"
+STRING = r'"(?:[^"\\\n]|\\.)*+"'
+TERM = rf"(?:{NAME}|{STRING}|-?\d++(?:\.\d++)?)"
+ATOM = rf"{NAME}\s*+\(\s*+(?:{TERM}\s*+(?:,\s*+{TERM}\s*+)*+)?\)"
+ATTRIBUTE = rf"{NAME}\s*+:\s*+{NAME}\s*+"
+PARAMETERS = rf'\((?:{STRING}|[^")])*+\)'
+
+COMMENT = re.compile(rf"({STRING})|//[^\n]*|/\*(?s:.*?)(\*/|\Z)")
+TERMS = re.compile(TERM)
+LITERAL = re.compile(rf"({ATOM}|{TERM}\s*+!=\s*+{TERM})\s*+(:-|,|\.)\s*+")
+TYPE = re.compile(rf"\.(?:symbol_|number_)?type\s+({NAME})(?:\s*+(<:|=)\s*+({NAME}(?:\s*+\|\s*+{NAME})*+))?\s*")
+DECLARATION = re.compile(
+    rf"\.decl\s+({NAME})\s*+\(\s*+((?:{ATTRIBUTE}(?:,\s*+{ATTRIBUTE})*+)?)\)(?:\s*+(?:btree|brie|inline)\b)*+\s*"
+)
+TRANSFER = re.compile(rf"\.(input|output|printsize)\s+({NAME}(?:\s*+,\s*+{NAME})*+)\s*+({PARAMETERS})?\s*")
+FILENAME = re.compile(rf"\bfilename\s*=\s*({STRING})")
+UNESCAPES = {escape: character for character, escape in ESCAPES.items()}
+
+# What to say about a literal that does not parse, by the first pattern that it matches.
+DIAGNOSES = (
+    (r"!|not\s", "negation is not supported; give the complement as a relation of its own"),
+    (rf"{ATOM}\s*;", "';' is not supported; write one rule for each alternative"),
+    (ATOM, "syntax error: expected ':-', ',' or '.' after the atom"),
+    (rf"{TERM}\s*[<>=]", "the only comparison is '!='; repeat a variable for '=', and give an order as a relation"),
+    (r"\.", "syntax error: expected '.type T', '.decl name(column: T, ...)', '.input name' or '.output name'"),
+    (r"\Z", "syntax error: the file ends inside a rule; end the rule with '.'"),
+    (r"", "syntax error: expected an atom such as edge(x, y)"),
+)
+
+
+def read_program(path: Path) -> Program:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB; keep fewer rules in it")
+        return parse_program(path.read_text(encoding="utf-8-sig"), str(path))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def parse_program(text: str, source: str = "<program>") -> Program:
+    """Parse and check a program; a fault is an InputError that begins `source:line:`. Declarations are optional.
+
+    An input that is read from `NAME.facts` is called NAME, which undoes the printer's renaming.
+    """
+    return Parser(text, source).parse()
+
+
+def unquote(string: str) -> str:
+    return re.sub(r"\\.", lambda escape: UNESCAPES.get(escape[0], escape[0]), string[1:-1])
+
+
+class Parser:
+    def __init__(self, text: str, source: str) -> None:
+        self.source = source
+        self.text = text
+        self.text = COMMENT.sub(self.blank, text) if "/" in text else text
+        self.program = Program([])
+        self.atoms: dict[str, Atom] = {}
+        self.first_use: dict[Atom, int] = {}
+        self.starts: list[int] = []
+        self.related_types = set(PRIMITIVE_TYPES)  # those that may share values with another type
+        self.renamed: dict[str, str] = {}
+        self.wildcards = 0
+
+    def blank(self, comment: re.Match[str]) -> str:
+        if comment[2] == "":
+            self.fail(comment.start(), "syntax error: this comment is never closed; end it with */")
+        return comment[1] or " " + "\n" * comment[0].count("\n")
+
+    def fail(self, position: int, message: str) -> NoReturn:
+        line = self.text.count("\n", 0, min(position, len(self.text.rstrip()))) + 1
+        raise InputError(f"{self.source}:{line}: {message}")
+
+    def reject(self, position: int) -> NoReturn:
+        message = next(text for pattern, text in DIAGNOSES if re.compile(pattern).match(self.text, position))
+        found = self.text[position : position + 60].partition("\n")[0].strip()
+        self.fail(position, f"{message} (at {found!r})" if found else message)
+
+    def parse(self) -> Program:
+        position = len(self.text) - len(self.text.lstrip())
+        while position < len(self.text):
+            position = self.directive(position) if self.text[position] == "." else self.rule(position)
+        self.check_arities()
+        self.check_types()
+        return self.with_file_names() if self.renamed else self.program
+
+    def directive(self, position: int) -> int:
+        if match := DECLARATION.match(self.text, position):
+            if match[1] in self.program.columns:
+                self.fail(position, f"{match[1]} is declared twice; remove one declaration")
+            self.program.columns[match[1]] = tuple(TERMS.findall(match[2])[1::2])
+        elif match := TRANSFER.match(self.text, position):
+            names = TERMS.findall(match[2])
+            (self.program.inputs if match[1] == "input" else self.program.outputs).extend(names)
+            if match[1] == "input" and match[3] and (file := FILENAME.search(match[3])):
+                self.renamed[names[0]] = unquote(file[1]).removesuffix(".facts")
+        elif match := TYPE.match(self.text, position):
+            if match[2] == "=" or (match[2] and match[3] not in PRIMITIVE_TYPES):
+                self.related_types.add(match[1])
+        else:
+            self.reject(position)
+        return match.end()
+
+    def rule(self, start: int) -> int:
+        atoms: list[Atom] = []
+        unequal: list[tuple[Term, Term]] = []
+        position, separator = start, ""
+        while separator != ".":
+            match = LITERAL.match(self.text, position) or self.reject(position)
+            literal, separator = match.groups()
+            if position == start and (separator == "," or literal[-1] != ")"):
+                self.fail(position, "syntax error: a rule begins with one atom and ':-'")
+            if position > start and separator == ":-":
+                self.fail(position, "syntax error: a second ':-'; end the rule before it with '.'")
+            if literal[-1] == ")":
+                atoms.append(self.atoms.get(literal) or self.atom(literal, position))
+            else:
+                left, right = map(self.term, TERMS.findall(literal))
+                unequal.append((left, right))
+            position = match.end()
+        rule = Rule(atoms[0], tuple(atoms[1:]), tuple(unequal))
+        if rule.size > MAX_BODY:
+            self.fail(start, f"this rule has {rule.size} literals and the limit is {MAX_BODY}; split it")
+        if unsafe := rule.unsafe_variables():
+            self.fail(start, f"unsafe rule: {unsafe[0]} is in no atom of the body; add an atom that gives its values")
+        self.program.rules.append(rule)
+        self.starts.append(start)
+        return position
+
+    def atom(self, literal: str, position: int) -> Atom:
+        relation, *terms = TERMS.findall(literal)
+        if len(terms) > MAX_ARITY:
+            self.fail(position, f"{relation} has {len(terms)} columns and the limit is {MAX_ARITY}; split it")
+        atom = Atom(relation, tuple(map(self.term, terms)))
+        self.first_use.setdefault(atom, position)
+        if "_" not in terms:
+            self.atoms[literal] = atom
+        return atom
+
+    def term(self, token: str) -> Term:
+        if token == "_":
+            self.wildcards += 1
+            return f"_{self.wildcards}_"
+        if token[0] == '"':
+            return Constant(unquote(token))
+        return Constant(token) if token[0] in "-0123456789" else token
+
+    def check_arities(self) -> None:
+        arities = {name: len(kinds) for name, kinds in self.program.columns.items()}
+        for (relation, terms), position in self.first_use.items():
+            if (arity := arities.setdefault(relation, len(terms))) != len(terms):
+                self.fail(position, f"arity mismatch: {relation} has {arity} columns, but {len(terms)} here")
+
+    def check_types(self) -> None:
+        typed = {
+            atom: {
+                (term, kind)
+                for term, kind in zip(atom.terms, self.program.columns.get(atom.relation, ()), strict=False)
+                if isinstance(term, str) and kind not in self.related_types
+            }
+            for atom in self.first_use
+        }
+        for rule, start in zip(self.program.rules, self.starts, strict=True):
+            uses = typed[rule.head].union(*map(typed.__getitem__, rule.body))
+            if len(types := dict(uses)) < len(uses):
+                variable, kind = min(uses - types.items())
+                both = " and ".join(sorted((kind, types[variable])))
+                self.fail(start, f"type mismatch: {variable} is in columns of types {both}; use two variables")
+
+    def with_file_names(self) -> Program:
+        def name(relation: str) -> str:
+            return self.renamed.get(relation, relation)
+
+        def rename(atom: Atom) -> Atom:
+            return Atom(name(atom.relation), atom.terms)
+
+        return Program(
+            [Rule(rename(rule.head), tuple(map(rename, rule.body)), rule.unequal) for rule in self.program.rules],
+            {name(relation): kinds for relation, kinds in self.program.columns.items()},
+            list(map(name, self.program.inputs)),
+            list(map(name, self.program.outputs)),
+        )
