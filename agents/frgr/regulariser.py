@@ -1,0 +1,137 @@
+"""Algorithm 1 of the FRGR paper: remember how the model behaved when it failed, and penalise doing so again."""
+
+import math
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import torch
+
+from agents.frgr.forms import FORMS
+from agents.frgr.mining import NONE, mine
+from agents.frgr.weights import Item, Weights
+from frgr_gym import InputError
+
+MAX_TAU, MAX_RING = 10_000, 10_000_000  # behaviours, and behaviours × rows: these keep mining under 200 MB
+MAX_HISTORY = 32
+
+
+class FRGR:
+    """Call `observe` once an update; then add `penalty()` to the loss, or call `add_gradient()` after `backward`.
+
+    Args:
+        model: Any module. FRGR acts on the units of its logic machines, or, if it has none, on its Linear layers.
+        gamma: The penalty's weight.
+        tau: How many failures the ring holds, and so how many pass between minings.
+        support: The share of those failures that must hold the whole pattern.
+        always: Penalise every update, as the paper does, and not only those that failed.
+        form: "paper", or one of the controls "all" and "random".
+        seed: For the form "random".
+    """
+
+    def __init__(
+        self,
+        model: torch.nn.Module,
+        gamma: float = 0.1,
+        tau: int = 100,
+        support: float = 0.9,
+        always: bool = False,
+        form: str = "paper",
+        seed: int = 0,
+    ) -> None:
+        self._weights = Weights(model)
+        max_tau = min(MAX_TAU, MAX_RING // self._weights.rows)
+        for name, value, valid, expected in [
+            ("gamma", gamma, 0 <= gamma < math.inf, "a finite number, at least 0"),
+            ("tau", tau, isinstance(tau, Integral) and 1 <= tau <= max_tau, f"a whole number from 1 to {max_tau}"),
+            ("support", support, 0 < support <= 1, "above 0 and at most 1"),
+            ("form", form, form in FORMS, f"one of {', '.join(FORMS)}"),
+            ("seed", seed, isinstance(seed, Integral) and seed >= 0, "a whole number, at least 0"),
+        ]:
+            if not valid:
+                raise InputError(f"FRGR's {name} must be {expected}; got {value!r}.")
+        self.gamma, self.tau, self.support, self.always, self.seed = gamma, tau, support, always, seed
+        self._form = FORMS[form]()
+        self._ring = np.full((tau, self._weights.rows), NONE, np.int32)
+        self._history: list[tuple[int, np.ndarray]] = []  # (failures so far, pattern); the last is in force
+        self._counts = {"failures": 0, "minings": 0, "bounded_minings": 0, "penalised_updates": 0}
+        self._failed = self._penalised = False  # of the update last observed
+
+    def observe(self, failed: bool, **evidence: Any) -> None:
+        """Say whether this update holds a failure. `evidence` goes to a form that blames weights by the example."""
+        self._failed, self._penalised = bool(failed), False
+        if self._failed:
+            self._ring[self._counts["failures"] % self.tau] = self._form.behaviour(self._weights, **evidence)
+            self._counts["failures"] += 1
+            if self._counts["failures"] % self.tau == 0:
+                self._reflect()
+
+    def penalty(self) -> torch.Tensor:
+        """γ · Σ |θ[ν]| over ν in ω ∩ ε (Equation 2); zero until a pattern has been mined."""
+        matched = self._match()
+        if matched is None:
+            return self._weights.matrices[0][:0].sum()  # a zero that `backward` can be called on
+        return self.gamma * self._weights.l1(matched)
+
+    def add_gradient(self) -> None:
+        """Add the gradient of `penalty()` to the weights' `.grad`, several times faster than through the loss."""
+        matched = self._match()
+        if matched is not None:
+            self._weights.add_l1_gradient(matched, self.gamma)
+
+    @property
+    def pattern(self) -> list[Item]:
+        """The error pattern ε, as (weight name, row, column)."""
+        return self._weights.items(self._history[-1][1]) if self._history else []
+
+    @property
+    def history(self) -> list[tuple[int, list[Item]]]:
+        """The first pattern, the latest and some between, each with the number of failures when it was mined."""
+        return [(failures, self._weights.items(pattern)) for failures, pattern in self._history]
+
+    def summary(self) -> dict[str, int]:
+        size = np.count_nonzero(self._history[-1][1] != NONE) if self._history else 0
+        return self._counts | {"pattern_size": int(size)}
+
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of all that changes, as NumPy arrays and JSON values."""
+        return {
+            "shapes": self._shapes(),
+            "ring": self._ring.copy(),
+            "history": [[failures, pattern.copy()] for failures, pattern in self._history],
+            "counts": dict(self._counts),
+            "failed": self._failed,
+            "penalised": self._penalised,
+        }
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        if state["shapes"] != self._shapes() or len(state["ring"]) != self.tau:
+            raise InputError("This FRGR state was saved with another model or tau. Make FRGR as it was made then.")
+        self._ring = np.array(state["ring"], np.int32)
+        self._history = [(failures, np.array(pattern)) for failures, pattern in state["history"]]
+        self._counts = dict(state["counts"])
+        self._failed, self._penalised = state["failed"], state["penalised"]
+
+    def _shapes(self) -> list[list[int]]:
+        return [list(matrix.shape) for matrix in self._weights.matrices]
+
+    def _reflect(self) -> None:
+        mined, bounded = mine(self._ring, self.support)
+        self._counts["minings"] += 1
+        self._counts["bounded_minings"] += bounded
+        rng = np.random.default_rng([self.seed, self._counts["minings"]])
+        self._history.append((self._counts["failures"], self._form.pattern(self._weights, mined, rng)))
+        if len(self._history) > MAX_HISTORY:
+            del self._history[1:-1:2]
+
+    def _match(self) -> np.ndarray | None:
+        """The weights to penalise in this update, if there are any."""
+        if not (self._history and (self._failed or self.always)):
+            return None
+        matched = self._form.match(self._weights, self._history[-1][1])
+        if matched.max() == NONE:
+            return None
+        self._counts["penalised_updates"] += not self._penalised
+        self._penalised = True
+        return matched
