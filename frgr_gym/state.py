@@ -1,0 +1,20 @@
+"""A batch of instances or episodes: named arrays, each with the batch axis first."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+State = dict[str, np.ndarray]
+
+
+def batch_size(state: State) -> int:
+    return len(next(iter(state.values())))
+
+
+def select(state: State, rows: Any) -> State:
+    return {key: array[rows] for key, array in state.items()}
+
+
+def join(states: Sequence[State]) -> State:
+    return {key: np.concatenate([state[key] for state in states]) for key in states[0]}

@@ -1,0 +1,1 @@
+"""The built-in tasks: dynamics, predicates, targets and experts, on batches."""
