@@ -1,0 +1,21 @@
+"""Refuses a size that would not fit, before anything is allocated."""
+
+import psutil
+
+from frgr_gym import InputError
+
+MAX_CELLS = 2**31 - 1  # the index tables hold 32-bit numbers
+NEGLIGIBLE = 64 * 2**20
+
+
+def require_memory(needed: int, n: int, cells: int = 0) -> None:
+    if needed < NEGLIGIBLE:
+        return
+    free = psutil.virtual_memory().available
+    if needed > free:
+        raise InputError(
+            f"The machine needs about {needed / 2**30:,.1f} GiB of memory for {n:,} objects, and {free / 2**30:.1f} GiB "
+            "is free. Use fewer objects, or a smaller batch or breadth."
+        )
+    if cells > MAX_CELLS:
+        raise InputError(f"{n:,} objects make {cells:,} tuples, and the limit is {MAX_CELLS:,}. Use fewer objects.")

@@ -1,0 +1,142 @@
+"""The torch module."""
+
+import functools
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from agents.nlm import portable
+from agents.nlm.engine import Engine
+from agents.nlm.structure import Structure, Unit
+from frgr_gym import InputError
+
+
+class LogicMachine(nn.Module):
+    """A Neural Logic Machine: predicates in, predicates out, with weights that do not depend on the number of objects.
+
+    Args:
+        inputs: how many predicates come in at each arity.
+        outputs: the arities to return.
+        depth: the number of layers.
+        breadth: the highest arity inside the machine.
+        width: the predicates that each unit infers.
+        residual: whether a layer passes its inputs on, ahead of its own predicates.
+
+    The units' weights are slices of one parameter, `weights`, which spares autograd and the optimiser a few dozen calls
+    a step. `state_dict` and `load_state_dict` speak of the slices: `layer{d}.arity{r}.weight` and `.bias`.
+    """
+
+    def __init__(
+        self,
+        inputs: Mapping[int, int],
+        outputs: Iterable[int],
+        depth: int,
+        breadth: int,
+        width: int = 8,
+        residual: bool = False,
+    ) -> None:
+        super().__init__()
+        self.structure = Structure(inputs, outputs, depth, breadth, width, residual)
+        self.output_channels = self.structure.output_channels
+        self.weights = nn.Parameter(torch.empty(self.structure.size))
+        self.reset_parameters()
+
+    def reset_parameters(self, generator: torch.Generator | None = None) -> None:
+        """Draw every unit as `nn.Linear` does."""
+        for unit in self.structure.units:
+            for values in self.slices(unit, self.weights.detach()):
+                values.uniform_(-1 / math.sqrt(unit.columns), 1 / math.sqrt(unit.columns), generator=generator)
+
+    def slices(self, unit: Unit, flat: Tensor) -> tuple[Tensor, Tensor]:
+        """A unit's (width, columns) weight and its bias, as views of `weights` or of anything laid out like it."""
+        start = self.structure.offsets[unit]
+        end = start + unit.channels * unit.columns
+        return flat[start:end].view(unit.channels, unit.columns), flat[end : end + unit.channels]
+
+    def unit_weights(self) -> dict[str, Tensor]:
+        """Each unit's weight matrix, as a view of the parameter `weights`."""
+        return {f"{unit.name}.weight": self.slices(unit, self.weights)[0] for unit in self.structure.units}
+
+    @functools.cached_property
+    def engine(self) -> Engine:
+        return Engine(self.structure)
+
+    def forward(self, facts: Mapping[int, Tensor], present: Tensor | None = None) -> dict[int, Tensor]:
+        """From (batch, n, …, n, predicates) tensors by arity to the same.
+
+        `present` is (batch, n) and false for padding, which changes nothing else and whose own outputs are 0.
+        """
+        weights = self.weights
+        tensors = self._check(facts, present, weights)
+        if weights.is_cpu and weights.dtype is torch.float32:
+            outputs = self.engine.run(weights, tensors, present)
+        else:
+            outputs = portable.run(self.structure, lambda unit: self.slices(unit, weights), tensors, present)
+        return dict(zip(self.output_channels, outputs, strict=False))
+
+    def _check(self, facts: Mapping[int, Tensor], present: Tensor | None, weights: Tensor) -> list[Tensor]:
+        """The inputs by rising arity, in the weights' dtype. The kernels rely on these shapes."""
+        inputs = self.structure.inputs
+        if weights.shape != (self.structure.size,):
+            raise InputError(f"This machine has {self.structure.size} weights; got shape {tuple(weights.shape)}.")
+        if not hasattr(facts, "keys") or facts.keys() != inputs.keys():
+            given = list(facts) if hasattr(facts, "keys") else type(facts).__name__
+            raise InputError(f"Expected a dict with a tensor for each of the arities {list(inputs)}; got {given}.")
+        tensors = [facts[r] for r in inputs]
+        batch, n = (*getattr(tensors[-1], "shape", ()), 0, 0)[:2]
+        for i, (r, source) in enumerate(inputs.items()):
+            x, shape = tensors[i], (batch, *[n] * r, source.channels)
+            if not isinstance(x, Tensor) or x.shape != shape or x.device != weights.device:
+                _refuse(f"arity {r} as (batch, {'n, ' * r}predicates)", shape, weights, x)
+            if x.dtype is not weights.dtype:
+                tensors[i] = x.to(weights.dtype)
+        if present is not None and not (
+            isinstance(present, Tensor)
+            and (present.shape, present.dtype, present.device) == ((batch, n), torch.bool, weights.device)
+        ):
+            _refuse("`present` as bool (batch, n)", (batch, n), weights, present)
+        return tensors
+
+    def _named_slices(self, prefix: str, flat: Tensor) -> dict[str, Tensor]:
+        return {
+            f"{prefix}{unit.name}.{name}": values
+            for unit in self.structure.units
+            for name, values in zip(("weight", "bias"), self.slices(unit, flat), strict=True)
+        }
+
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+        destination.update(self._named_slices(prefix, self.weights if keep_vars else self.weights.detach()))
+
+    def _load_from_state_dict(  # type: ignore[override]
+        self,
+        state: dict[str, Tensor],
+        prefix: str,
+        metadata: Any,
+        strict: bool,
+        missing: list[str],
+        unexpected: list[str],
+        errors: list[str],
+    ) -> None:
+        slices = self._named_slices(prefix, self.weights.detach())
+        unexpected += [name for name in state if name.startswith(prefix) and name not in slices]
+        for name, values in slices.items():
+            if name not in state:
+                missing.append(name)
+            elif state[name].shape != values.shape:
+                errors.append(f"{name} should have shape {tuple(values.shape)}; got {tuple(state[name].shape)}.")
+            else:
+                values.copy_(state[name].detach())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "engine"}
+
+    def extra_repr(self) -> str:
+        return f"{len(self.structure.units)} units, {self.structure.size} weights, outputs={self.output_channels}"
+
+
+def _refuse(what: str, shape: tuple[int, ...], weights: Tensor, given: object) -> None:
+    got = f"{given.dtype} {tuple(given.shape)} on {given.device}" if isinstance(given, Tensor) else type(given).__name__
+    raise InputError(f"Expected {what}: a tensor of shape {shape} on {weights.device}. Got {got}.")

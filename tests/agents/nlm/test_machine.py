@@ -1,0 +1,223 @@
+import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from agents.nlm import LogicMachine, engine
+from frgr_gym import InputError
+from tests.agents.nlm.textbook import Textbook
+
+PATH = {"inputs": {1: 2, 2: 1}, "outputs": [1], "depth": 5, "breadth": 3, "residual": True}
+both_paths = pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["kernels", "torch"])
+
+
+@st.composite
+def shapes(draw):
+    breadth = draw(st.integers(1, 4))
+    arities = st.integers(0, breadth)
+    inputs = draw(st.dictionaries(arities, st.integers(1, 11), min_size=1, max_size=3).filter(any))
+    outputs = draw(st.lists(arities, min_size=1, max_size=2, unique=True))
+    depth = draw(st.integers(1, 4))
+    assume(all(min(abs(r - given) for given in inputs) <= depth for r in outputs))
+    width, residual = draw(st.sampled_from([1, 3, 8, 8, 13])), draw(st.booleans())
+    shape = {"inputs": inputs, "outputs": outputs, "depth": depth, "breadth": breadth, "width": width}
+    return shape | {"residual": residual}, draw(st.integers(1, [40, 14, 9, 5][breadth - 1]))
+
+
+def pair(shape, dtype=torch.float32):
+    torch.manual_seed(0)
+    oracle, machine = Textbook(**shape).double(), LogicMachine(**shape).to(dtype)
+    with torch.no_grad():
+        for parameter in oracle.parameters():
+            parameter *= 3
+    assert not machine.load_state_dict(oracle.state_dict(), strict=False).missing_keys
+    return machine, oracle
+
+
+def random_facts(shape, batch, n):
+    return {r: torch.rand(batch, *[n] * r, c, dtype=torch.float64) for r, c in shape["inputs"].items()}
+
+
+def differentiate(model, facts, **options):
+    """The outputs, the inputs' gradients and the weights' gradients, under a fixed random loss."""
+    dtype = next(model.parameters()).dtype
+    facts = {r: x.detach().to(dtype).requires_grad_() for r, x in facts.items()}
+    model.zero_grad()
+    outputs = model(facts, **options)
+    for r, y in outputs.items():
+        direction = torch.randn(y.shape, generator=torch.Generator().manual_seed(r)).to(dtype)
+        (y * direction).sum().backward(retain_graph=True)
+    if isinstance(model, LogicMachine):
+        weights = model._named_slices("", model.weights.grad)
+    else:
+        weights = {name: p.grad for name, p in model.named_parameters() if p.grad is not None}
+    inputs = {r: torch.zeros_like(x) if x.grad is None else x.grad for r, x in facts.items()}
+    return outputs, inputs, weights
+
+
+def assert_close(actual, expected, tolerance=2e-5):
+    assert actual.keys() == expected.keys()
+    for key, values in expected.items():
+        scale = max(1.0, values.abs().max().item())
+        torch.testing.assert_close(actual[key].double(), values.double(), rtol=0, atol=tolerance * scale)
+
+
+def select(x, arity, objects):
+    for axis in range(1, arity + 1):
+        x = x.index_select(axis, objects)
+    return x
+
+
+@both_paths
+@settings(max_examples=80)
+@given(shapes(), st.integers(1, 3))
+def test_outputs_and_gradients_are_the_textbooks(dtype, shape_and_n, batch):
+    shape, n = shape_and_n
+    machine, oracle = pair(shape, dtype)
+    facts = random_facts(shape, batch, n)
+    expected = differentiate(oracle, facts)
+    for actual, wanted in zip(differentiate(machine, facts), expected, strict=True):
+        assert_close(actual, wanted)
+    with torch.no_grad():
+        assert_close(machine(facts), expected[0])
+
+
+@both_paths
+@given(shapes())
+def test_padding_changes_no_output_and_no_gradient(dtype, shape_and_n):
+    shape, n = shape_and_n
+    machine, oracle = pair(shape, dtype)
+    present = torch.rand(3, n) < 0.7
+    present[:, n // 2] = True
+    facts = {r: x * 1.4 - 0.2 for r, x in random_facts(shape, 3, n).items()}
+    for r, x in facts.items():
+        for axis in range(1, r + 1):
+            x.movedim(axis, 1)[~present] = torch.nan
+    outputs = machine(facts, present=present)
+    sum(y.square().sum() for y in outputs.values()).backward()
+    for i, objects in enumerate(row.nonzero()[:, 0] for row in present):
+        expected = oracle({r: select(x[i : i + 1], r, objects) for r, x in facts.items()})
+        sum(y.square().sum() for y in expected.values()).backward()
+        assert_close({r: select(y[i : i + 1], r, objects) for r, y in outputs.items()}, expected)
+    gradients = {name: p.grad for name, p in oracle.named_parameters() if p.grad is not None}
+    assert_close(machine._named_slices("", machine.weights.grad), gradients)
+
+
+@both_paths
+def test_ties_pass_on_the_gradient_once(dtype):
+    machine, oracle = pair(PATH, dtype)
+    facts = {1: torch.zeros(2, 6, 2), 2: torch.ones(2, 6, 6, 1)}
+    (outputs, _, weights), (expected_outputs, _, expected_weights) = (
+        differentiate(m, facts) for m in (machine, oracle)
+    )
+    assert_close(outputs, expected_outputs)
+    assert_close(weights, expected_weights)
+
+
+@given(shapes())
+def test_it_commutes_with_renaming_objects(shape_and_n):
+    shape, n = shape_and_n
+    machine, facts, names = pair(shape)[0], random_facts(shape, 2, n), torch.randperm(n)
+    renamed = machine({r: select(x, r, names) for r, x in facts.items()})
+    assert_close(renamed, {r: select(y, r, names) for r, y in machine(facts).items()})
+
+
+@pytest.mark.parametrize("batch", [1, 5])
+def test_threads_agree_with_one(batch, monkeypatch):
+    monkeypatch.setattr(engine, "WORTH_A_THREAD", 10)
+    machine, facts = pair(PATH)[0], random_facts(PATH, batch, 13)
+    results = []
+    for threads in (1, 3):
+        monkeypatch.setattr(torch, "get_num_threads", lambda threads=threads: threads)
+        with torch.no_grad():
+            inferred = machine(facts)
+        results.append((inferred, *differentiate(machine, facts)))
+    for shared, alone in zip(*results, strict=True):
+        assert_close(shared, alone)
+
+
+def test_callers_on_several_threads_do_not_disturb_each_other():
+    machine, batches = pair(PATH)[0], [random_facts(PATH, 4, 9) for _ in range(16)]
+    with ThreadPoolExecutor(4) as pool:
+        for facts, outputs in zip(batches, pool.map(machine, batches), strict=True):
+            assert torch.equal(outputs[1], machine(facts)[1])
+
+
+def test_several_forward_passes_can_wait_for_one_backward():
+    machine, oracle = pair(PATH)
+    batches = [random_facts(PATH, batch, n) for batch, n in [(2, 5), (3, 5), (1, 8)]]
+    for model in (machine, oracle):
+        sum(model(facts)[1].sum() for facts in batches).backward()
+    assert_close(
+        {0: machine.slices(machine.structure.units[0], machine.weights.grad)[0]}, {0: oracle.layer0.arity0.weight.grad}
+    )
+
+
+def test_it_sees_weights_that_were_changed_behind_autograds_back():
+    machine, facts = pair(PATH)[0], random_facts(PATH, 1, 4)
+    before = machine(facts)[1]
+    machine.state_dict()["layer4.arity1.bias"].numpy()[:] += 1
+    assert (machine(facts)[1][..., -8:] > before[..., -8:]).all()
+
+
+def test_copies_are_independent_and_equal():
+    machine, facts = pair(PATH)[0], random_facts(PATH, 1, 4)
+    expected = machine(facts)
+    copies = [copy.deepcopy(machine), pickle.loads(pickle.dumps(machine))]
+    machine.reset_parameters()
+    for other in copies:
+        assert torch.equal(other(facts)[1], expected[1])
+
+
+@both_paths
+def test_nothing_in_gives_nothing_out(dtype):
+    machine = pair(PATH, dtype)[0]
+    for batch, n in [(0, 4), (2, 0)]:
+        y = machine(random_facts(PATH, batch, n))[1]
+        y.sum().backward()
+        assert y.shape == (batch, n, 42)
+    assert not machine(random_facts(PATH, 2, 3), torch.zeros(2, 3, dtype=torch.bool))[1].any()
+
+
+def test_strided_inputs_read_like_contiguous_ones():
+    machine = pair(PATH)[0]
+    facts = {1: torch.rand(1, 1, 2).expand(2, 5, 2), 2: torch.rand(2, 5, 5, 3).transpose(1, 2)[..., ::3]}
+    assert torch.equal(machine(facts)[1], machine({r: x.contiguous() for r, x in facts.items()})[1])
+
+
+@pytest.mark.parametrize(
+    ("facts", "present", "message"),
+    [
+        ({2: torch.zeros(1, 3, 3, 1)}, None, "arities"),
+        ([torch.zeros(1, 3, 2)], None, "dict"),
+        ({1: torch.zeros(1, 4, 2), 2: torch.zeros(1, 3, 3, 1)}, None, r"\(1, 3, 2\)"),
+        ({1: torch.zeros(1, 3, 2), 2: torch.zeros(1, 3, 4, 1)}, None, r"\(1, 3, 3, 1\)"),
+        ({1: torch.zeros(1, 3, 2), 2: None}, None, "Expected arity"),
+        ({1: torch.zeros(1, 3, 2), 2: torch.zeros(1, 3, 3, 1)}, torch.ones(1, 4, dtype=torch.bool), "present"),
+        ({1: torch.zeros(1).expand(1, 9999, 2), 2: torch.zeros(1).expand(1, 9999, 9999, 1)}, None, "GiB"),
+    ],
+)
+def test_bad_facts_are_refused(facts, present, message):
+    with pytest.raises(InputError, match=message):
+        LogicMachine(**PATH)(facts, present)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"depth": 0},
+        {"breadth": 9},
+        {"width": 2.5},
+        {"outputs": []},
+        {"outputs": [4]},
+        {"inputs": {0: 1}},
+        {"width": 999},
+    ],
+)
+def test_bad_shapes_are_refused(change):
+    with pytest.raises(InputError):
+        LogicMachine(**PATH | change)
