@@ -117,7 +117,7 @@ class Database:
             np.zeros((len(rules), 2), np.int64),
             np.full(len(rules), 1 << 62) if tolerance is None else np.array(tolerance, np.int64),
         )
-        given = known = int(store.count[0])
+        given = known = int(store.used[0])
         if not given:  # the join tells the first round from the others by there being no old tuple
             store, given, known = make_store(np.full((1, facts.shape[1]), 1 << 30, np.int32), 700, 1), 1, 1
         old = rule = 0
@@ -134,9 +134,9 @@ class Database:
                 ledger = ledger._replace(last_rule=np.full(len(store.rows), NONE, np.int32))
                 ledger.tally[rule] = 0
             elif rule == len(rules):
-                old, known, rule = known, int(store.count[0]), 0
+                old, known, rule = known, int(store.used[0]), 0
                 if old == known or not recursive:
-                    return Model(store.rows[:known], given, ledger.derivations[: ledger.count[0]], ledger.tally)
+                    return Model(store.rows[:known], given, ledger.derivations[: ledger.used[0]], ledger.tally)
                 link(store, old, known)
 
     def compile(self, rules: Sequence[Rule]) -> tuple[join.Code, join.Scratch, np.ndarray]:

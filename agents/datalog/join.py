@@ -36,7 +36,7 @@ class Ledger(NamedTuple):
     """What the joins found."""
 
     derivations: np.ndarray  # (capacity, 2 + premises): rule, conclusion, derived premises, NONE; capacity 0 keeps none
-    count: np.ndarray  # (2,) derivations written; tuples tried
+    used: np.ndarray  # (2,) derivations written; tuples tried
     last_rule: np.ndarray  # (store capacity,) the last rule that concluded each tuple
     tally: np.ndarray  # (rules, 2) conclusions that were among the given facts, and others
     tolerance: np.ndarray  # (rules,) a rule is abandoned once it has more of the others than this
@@ -109,7 +109,7 @@ def conclude(store: Store, code: Code, scratch: Scratch, ledger: Ledger, rule: i
         ledger.last_rule[conclusion] = rule
         ledger.tally[rule, int(conclusion >= given)] += 1
     if len(ledger.derivations) and conclusion >= given:
-        line, end, circular = ledger.count[0], 2, False
+        line, end, circular = ledger.used[0], 2, False
         if line == len(ledger.derivations):
             return NO_ROOM_FOR_DERIVATIONS, -1
         for depth in range(code.spans[rule, 1] - head - 1):
@@ -123,7 +123,7 @@ def conclude(store: Store, code: Code, scratch: Scratch, ledger: Ledger, rule: i
             ledger.derivations[line, 0], ledger.derivations[line, 1] = rule, conclusion
             for place in range(end, ledger.derivations.shape[1]):
                 ledger.derivations[line, place] = NONE
-            ledger.count[0] += 1
+            ledger.used[0] += 1
     return DONE, -1 if ledger.tally[rule, 1] > ledger.tolerance[rule] else deepest
 
 
@@ -163,7 +163,7 @@ def join(
             else:
                 choose(store, code, scratch, depth, length)
         if depth < 0:
-            ledger.count[1] += probes + 1
+            ledger.used[1] += probes + 1
             return DONE
         atom, tuple_id, column = scratch.order[depth], scratch.cursor[depth], scratch.column[depth]
         release(code, scratch, atom, depth)
@@ -182,16 +182,16 @@ def fire(
     store: Store, code: Code, scratch: Scratch, ledger: Ledger, start: int, given: int, old: int, known: int
 ) -> tuple[int, int]:
     """Apply the rules from `start` on. Returns a status and the first rule not finished, which left no derivation."""
-    ledger.count[1] = 0
+    ledger.used[1] = 0
     for rule in range(start, len(code.spans)):
-        if ledger.count[1] > PROBES_PER_CALL:
+        if ledger.used[1] > PROBES_PER_CALL:
             return DONE, rule
-        written, head = ledger.count[0], code.spans[rule, 0]
+        written, head = ledger.used[0], code.spans[rule, 0]
         # The first round joins each rule once, over everything; later rounds once for each derived atom.
         for atom in range(head, head + 1) if old == 0 else range(head + 1, code.spans[rule, 1]):
             if code.derived[code.atoms[atom, 0]]:
                 status = join(store, code, scratch, ledger, rule, atom if old else NONE, given, old, known)
                 if status != DONE:
-                    ledger.count[0] = written
+                    ledger.used[0] = written
                     return status, rule
     return DONE, len(code.spans)

@@ -81,6 +81,7 @@ class Parser:
         self.related_types = set(PRIMITIVE_TYPES)  # those that may share values with another type
         self.renamed: dict[str, str] = {}
         self.wildcards = 0
+        self.line, self.counted = 1, 0
 
     def blank(self, comment: re.Match[str]) -> str:
         if comment[2] == "":
@@ -96,6 +97,11 @@ class Parser:
         found = self.text[position : position + 60].partition("\n")[0].strip()
         self.fail(position, f"{message} (at {found!r})" if found else message)
 
+    def mention(self, relation: str, position: int) -> None:
+        if relation not in self.program.lines:
+            self.line += self.text.count("\n", self.counted, position)
+            self.program.lines[relation], self.counted = self.line, position
+
     def parse(self) -> Program:
         position = len(self.text) - len(self.text.lstrip())
         while position < len(self.text):
@@ -109,6 +115,7 @@ class Parser:
             if match[1] in self.program.columns:
                 self.fail(position, f"{match[1]} is declared twice; remove one declaration")
             self.program.columns[match[1]] = tuple(TERMS.findall(match[2])[1::2])
+            self.mention(match[1], position)
         elif match := TRANSFER.match(self.text, position):
             names = TERMS.findall(match[2])
             (self.program.inputs if match[1] == "input" else self.program.outputs).extend(names)
@@ -153,6 +160,7 @@ class Parser:
             self.fail(position, f"{relation} has {len(terms)} columns and the limit is {MAX_ARITY}; split it")
         atom = Atom(relation, tuple(map(self.term, terms)))
         self.first_use.setdefault(atom, position)
+        self.mention(relation, position)
         if "_" not in terms:
             self.atoms[literal] = atom
         return atom
@@ -199,4 +207,5 @@ class Parser:
             {name(relation): kinds for relation, kinds in self.program.columns.items()},
             list(map(name, self.program.inputs)),
             list(map(name, self.program.outputs)),
+            {name(relation): line for relation, line in self.program.lines.items()},
         )

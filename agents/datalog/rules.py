@@ -45,3 +45,4 @@ class Program:
     columns: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the type of each column, by relation
     inputs: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
+    lines: dict[str, int] = field(default_factory=dict, compare=False)  # where a file first names each relation

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 # For kernels that allocate nothing. Without this, counting references to their arrays costs more than their work.
-kernel = njit(cache=True, nogil=True, _nrt=False)
+kernel = njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
 
 NONE = -1
 
@@ -15,7 +15,7 @@ class Store(NamedTuple):
     """A tuple's id is its place in `rows`. Column 0 holds its relation, so a relation is just one more index."""
 
     rows: np.ndarray  # (capacity, width), padded with zeros
-    count: np.ndarray  # (1,) rows in use
+    used: np.ndarray  # (1,) rows in use
     slots: np.ndarray  # (2 capacity,) ids, by open addressing
     newest: np.ndarray  # (width, capacity, 2): for a column and bucket, the last id linked and how many are
     older: np.ndarray  # (capacity, width): the id linked before this one in the same bucket
@@ -64,11 +64,11 @@ def slot(store: Store, row: np.ndarray) -> int:
 def add(store: Store, row: np.ndarray) -> int:
     """The row's id, new if need be; NONE if the store is full."""
     place = slot(store, row)
-    if store.slots[place] == NONE and store.count[0] < len(store.rows):
+    if store.slots[place] == NONE and store.used[0] < len(store.rows):
         for column in range(len(row)):
-            store.rows[store.count[0], column] = row[column]
-        store.slots[place] = store.count[0]
-        store.count[0] += 1
+            store.rows[store.used[0], column] = row[column]
+        store.slots[place] = store.used[0]
+        store.used[0] += 1
     return store.slots[place]
 
 
@@ -87,4 +87,4 @@ def link(store: Store, start: int, stop: int) -> None:
 def fill(store: Store, rows: np.ndarray, linked: int) -> None:
     for index in range(len(rows)):
         add(store, rows[index])
-    link(store, 0, min(linked, store.count[0]))
+    link(store, 0, min(linked, store.used[0]))
