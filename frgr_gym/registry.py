@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator, parse_env_id
 
-from frgr_gym import checks
+from frgr_gym import checks, contract
 from frgr_gym.errors import InputError
 from frgr_gym.task import Task
 
@@ -72,13 +72,19 @@ def make_task(name: str, /, **arguments: Any) -> Task:
     return task
 
 
-def build_task(task: type[Task] | str, arguments: dict[str, Any]) -> Task:
-    """An object of a task class, or of its "module:Class" path."""
+def build_task(task: Task | type[Task] | str, arguments: dict[str, Any]) -> Task:
+    """A checked object of a task class, or of its "module:Class" path. A task that is already made stays as it is."""
+    if isinstance(task, Task) and not arguments:
+        return task
     cls = _task_class(load_env_creator(task) if isinstance(task, str) else task)
     known = _parameters(cls)
     for name in arguments:
         checks.choice(f"{cls.__name__} argument", name, known)
-    return cls(**arguments)
+    made = cls(**arguments)
+    contract.check_layout(made)
+    if not cls.__module__.startswith("frgr_gym.tasks."):  # ours are tested, and a trial would compile their kernels
+        contract.check_methods(made)
+    return made
 
 
 def _task_class(task: Any) -> type[Task]:

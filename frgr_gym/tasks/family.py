@@ -1,6 +1,6 @@
 """Kinship in family trees."""
 
-from types import MappingProxyType
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class FamilyTask(OneStepTask):
     """
 
     default_n = 20
-    predicates = MappingProxyType({"binary": PREDICATES})
+    predicates: Mapping[str, Sequence[str]] = {"binary": PREDICATES}
 
     def draw(self, rng: np.random.Generator, count: int) -> State:
         return {"binary": families(rng, count, self.n)}

@@ -1,7 +1,7 @@
 """Properties of nodes and of pairs in undirected graphs."""
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ class GraphTask(OneStepTask):
     Arguments: `n=10`, `generator`. The papers test at n = 10 and 20.
     """
 
-    predicates = MappingProxyType({"binary": ("HasEdge",)})
+    predicates: Mapping[str, Sequence[str]] = {"binary": ("HasEdge",)}
     graphs = "random"
 
     def draw(self, rng: np.random.Generator, count: int) -> State:
@@ -87,7 +87,10 @@ class AdjacentToRed(GraphTask):
     node."""
 
     name = "AdjacentToRed"
-    predicates = MappingProxyType({"unary": ("IsRed", "IsGreen", "IsBlue", "IsYellow"), "binary": ("HasEdge",)})
+    predicates: Mapping[str, Sequence[str]] = {
+        "unary": ("IsRed", "IsGreen", "IsBlue", "IsYellow"),
+        "binary": ("HasEdge",),
+    }
 
     def draw(self, rng: np.random.Generator, count: int) -> State:
         edges, colours = coloured_graphs(rng, count, self.n, len(self.predicates["unary"]))

@@ -1,6 +1,6 @@
 """Walking a shortest path in a graph."""
 
-from types import MappingProxyType
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,7 +39,7 @@ class Path(SequentialTask):
 
     name = "Path"
     limit_terminates = True
-    predicates = MappingProxyType({"unary": ("IsStart", "IsEnd"), "binary": ("HasEdge",)})
+    predicates: Mapping[str, Sequence[str]] = {"unary": ("IsStart", "IsEnd"), "binary": ("HasEdge",)}
 
     def __init__(self, n: int | None = None, distance: int | None = None, **arguments: Any) -> None:
         super().__init__(n, **arguments)

@@ -1,7 +1,7 @@
 """Sorting an array by swaps."""
 
 import numbers
-from types import MappingProxyType
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numba import njit
@@ -32,9 +32,9 @@ class Sorting(SequentialTask):
 
     name = "Sorting"
     action_arity = 2
-    predicates = MappingProxyType(
-        {"binary": ("ValueGreater", "ValueEqual", "ValueLess", "IndexGreater", "IndexEqual", "IndexLess")}
-    )
+    predicates: Mapping[str, Sequence[str]] = {
+        "binary": ("ValueGreater", "ValueEqual", "ValueLess", "IndexGreater", "IndexEqual", "IndexLess")
+    }
 
     def draw(self, rng: np.random.Generator, count: int) -> State:
         return {"values": permutations(rng, count, self.n)}

@@ -1,0 +1,68 @@
+"""What the single and the vector environment have in common."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from frgr_gym import checks
+from frgr_gym.errors import InputError
+from frgr_gym.sequential import SequentialTask
+from frgr_gym.task import Task
+
+MAX_SEED = 2**128 - 1  # the size of NumPy's own seeds
+
+
+class NoEpisodeError(InputError, gym.error.ResetNeeded):
+    """An episode was used before it began or after it ended."""
+
+
+class TaskSurface:
+    """The attributes from which a learner builds its model."""
+
+    task: Task
+
+    @property
+    def n(self) -> int:
+        return self.task.n
+
+    @property
+    def predicates(self) -> dict[str, Sequence[str]]:
+        """The channel names, by the keys of the observation."""
+        return {key: self.task.predicates[key] for key in self.task.shapes}
+
+    @property
+    def action_arity(self) -> int:
+        return self.task.action_arity
+
+    @property
+    def worlds(self) -> int:
+        return self.task.worlds
+
+
+def observation_space(task: Task) -> gym.spaces.Dict:
+    return gym.spaces.Dict({key: gym.spaces.MultiBinary(shape) for key, shape in task.shapes.items()})
+
+
+def action_space(task: Task) -> gym.Space[Any]:
+    return (gym.spaces.Discrete if isinstance(task, SequentialTask) else gym.spaces.MultiBinary)(task.action_count)
+
+
+def either_bit(task: Task, *batch: int) -> np.ndarray:
+    """The mask of a one-step task, in sb3-contrib's form for MultiBinary: both values of every atom are allowed."""
+    return np.ones((*batch, 2 * task.action_count), bool)
+
+
+def checked_seed(seed: Any) -> int | None:
+    if seed is None or (isinstance(seed, int | np.integer) and 0 <= seed <= MAX_SEED):
+        return None if seed is None else int(seed)
+    raise InputError(f"A seed must be None or a non-negative integer of up to 128 bits, but it is {checks.show(seed)}.")
+
+
+def checked_options(options: Any, known: Collection[str]) -> Mapping[str, Any]:
+    if options is not None and not isinstance(options, Mapping):
+        raise InputError(f'options must be a dict such as {{"instance": ...}}, but it is {checks.show(options)}.')
+    for name in options or ():
+        checks.choice("reset option", name, known)
+    return options or {}

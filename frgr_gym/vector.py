@@ -1,0 +1,162 @@
+"""The native vector environment: one batch of a task, stepped at once."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from frgr_gym import checks, contract, surface
+from frgr_gym.errors import InputError
+from frgr_gym.registry import build_task
+from frgr_gym.sequential import SequentialTask
+from frgr_gym.state import State, join, select
+from frgr_gym.supply import VectorSupply
+from frgr_gym.task import Instance, Task
+from frgr_gym.vector_play import Info, Moves, Questions
+
+MAX_ENVS = 2**16
+Observation = dict[str, np.ndarray]
+
+
+class TaskVectorEnv(surface.TaskSurface, VectorEnv[Observation, np.ndarray, np.ndarray]):
+    """Returns what Gymnasium's SyncVectorEnv of single environments would: environment i has the seed `seed + i`."""
+
+    metadata: dict[str, Any] = {"render_modes": [], "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+
+    def __init__(
+        self,
+        task: Task | type[Task] | str,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        **arguments: Any,
+    ) -> None:
+        self.num_envs = checks.integer("num_envs", num_envs, 1, MAX_ENVS)
+        self.task = build_task(task, arguments)
+        contract.check_size(self.task, self.num_envs)
+        if not isinstance(autoreset_mode, AutoresetMode):
+            autoreset_mode = checks.choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
+        self.render_mode = render_mode
+        self.single_observation_space = surface.observation_space(self.task)
+        self.single_action_space = surface.action_space(self.task)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._supply = VectorSupply(self.task, self.num_envs)
+        self._play: Moves | Questions | None = None
+        self._all = np.ones(self.num_envs, bool)
+        self._ended = ~self._all  # and not yet reset
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Options: `instance`, one for all or a list with one for each; `reset_mask`, the environments to reset."""
+        chosen = surface.checked_options(options, ["instance", "reset_mask"])
+        seeds = self._seeds(seed)
+        which = self._reset_mask(chosen["reset_mask"]) if "reset_mask" in chosen else self._all
+        rows = which.nonzero()[0]
+        given = select(self._given(chosen["instance"]), rows) if "instance" in chosen else None
+        super().reset(seed=seeds[0])
+        for row in rows.tolist():
+            self._supply.seed(row, seeds[row])
+        starts = given or self._supply.take(rows)
+        if self._play is None:
+            self._play = (Moves if isinstance(self.task, SequentialTask) else Questions)(self.task, starts)  # type: ignore[arg-type]
+        else:
+            self._play.restart(rows, starts)
+        self._ended[rows] = False
+        return self.task.observe(self.state), _flagged({"is_success": ~self._all, **self._play.state_info()}, which)
+
+    def step(self, actions: Any) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        play, restarted = self._begun(), self._ended
+        rows = restarted.nonzero()[0]
+        if len(rows) and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise surface.NoEpisodeError(f"Environment {rows[0]} has ended. Reset it with the option 'reset_mask'.")
+        if len(rows) == self.num_envs:  # every other step of a one-step task, and no action counts
+            reward, terminated, truncated = np.zeros(self.num_envs), ~self._all, ~self._all
+            report = {"is_success": ~self._all}
+        else:
+            reward, terminated, truncated, report = play.step(actions)
+            for array in (reward, terminated, truncated, *report.values()) if len(rows) else ():
+                array[rows] = 0
+        self._ended = terminated | truncated
+        info: dict[str, Any] = {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and self._ended.any():
+            restarted, self._ended = self._ended, ~self._all
+            rows = restarted.nonzero()[0]
+            info = self._final(report, restarted)
+        if len(rows):
+            play.restart(rows, self._supply.take(rows))
+        info |= _flagged({"is_success": report.pop("is_success"), **play.state_info()}, self._all)
+        if len(rows) < self.num_envs:
+            info |= _flagged(report, ~restarted)
+        return self.task.observe(play.state), reward, terminated, truncated, info
+
+    def action_masks(self) -> np.ndarray:
+        """The masks as booleans, for sb3-contrib."""
+        return self._begun().action_masks()
+
+    def expert_action(self) -> np.ndarray:
+        """A solver's action for each environment."""
+        return self.task.expert(self.state)
+
+    @property
+    def state(self) -> State:
+        """The present state, as a batch for the task's methods. Read it only."""
+        return self._begun().state
+
+    @property
+    def instance(self) -> list[Instance]:
+        """The instance that each environment's episode began with, as `reset` takes them."""
+        return [self.task.to_instance(self._begun().starts, row) for row in range(self.num_envs)]
+
+    def _begun(self) -> Moves | Questions:
+        if self._play is None:
+            raise surface.NoEpisodeError("No episode has begun. Call reset() first.")
+        return self._play
+
+    def _final(self, report: Info, ended: np.ndarray) -> dict[str, Any]:
+        """`final_obs` and `final_info`. What the ended episodes report moves there, out of `report`."""
+        rows = ended.nonzero()[0]
+        observations: list[Observation] = [{} for _ in range(len(rows))]
+        for key, arrays in self.task.observe(select(self.state, rows)).items():
+            for observation, array in zip(observations, arrays, strict=True):
+                observation[key] = array
+        final_obs = np.empty(self.num_envs, object)
+        final_obs[rows] = observations
+        final_info = {**report, **self._begun().state_info()}
+        for key, array in report.items():
+            report[key] = array.copy()
+            report[key][rows] = 0
+        return _flagged({"final_obs": final_obs, "final_info": _flagged(final_info, ended)}, ended)
+
+    def _seeds(self, seed: Any) -> list[int | None]:
+        if isinstance(seed, list | tuple | range | np.ndarray):
+            return [surface.checked_seed(each) for each in self._one_each("seed", seed)]
+        first = surface.checked_seed(seed)
+        return [None if first is None else first + row for row in range(self.num_envs)]
+
+    def _given(self, instances: Any) -> State:
+        if isinstance(instances, Mapping):
+            return select(self.task.from_instance(dict(instances)), np.zeros(self.num_envs, int))
+        return join([self.task.from_instance(each) for each in self._one_each("'instance'", instances)])
+
+    def _reset_mask(self, mask: Any) -> np.ndarray:
+        self._begun()
+        which = checks.array(mask)
+        if which.dtype != bool or which.shape != (self.num_envs,) or not which.any():
+            raise InputError(f"'reset_mask' must be {self.num_envs} booleans, not all false: {checks.show(mask)}.")
+        return which
+
+    def _one_each(self, what: str, values: Any) -> list[Any]:
+        if len(values := checks.items(what, values)) != self.num_envs:
+            raise InputError(f"{what} has {len(values)} entries. Give one for each of {self.num_envs} environments.")
+        return values
+
+
+def _flagged(info: dict[str, Any], present: np.ndarray) -> dict[str, Any]:
+    """Gymnasium's form: beside each key, `_key` says which environments have it."""
+    return info | {"_" + key: present.copy() for key in info}
