@@ -33,6 +33,9 @@ class Facts(Mapping[str, list[Fact]]):
     def __or__(self, other: "Facts") -> "Facts":
         return Facts({name: chain(self.get(name, ()), other.get(name, ())) for name in {*self, *other}})
 
+    def __sub__(self, other: "Facts") -> "Facts":
+        return Facts({name: set(facts).difference(other.get(name, ())) for name, facts in self.items()})
+
     @property
     def size(self) -> int:
         """The number of facts."""

@@ -1,0 +1,83 @@
+"""What the protocols have in common, and the loop that trains on any of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from agents.datalog import Rule
+from agents.tensorlog.controller import Controller
+from agents.tensorlog.graph import Graph
+from agents.tensorlog.model import Model
+from frgr_gym import InputError
+from frgr_gym.facts import Facts
+
+MAX_ATTENTION = 50_000_000  # numbers in one batch's attention
+MAX_WEIGHTS = 30_000_000
+
+Rules = dict[Rule, dict[str, Any]]  # each with its support and precision
+
+
+class Problem(ABC):
+    name: str
+    facts: Facts  # all that is known, for a saved run to answer from
+    graph: Graph  # what a query may use
+    labels: Graph  # the answers to learn from; its operators are the query relations
+    examples: int
+
+    @abstractmethod
+    def loss(self, model: Model, examples: np.ndarray) -> Tensor:
+        """The mean loss on a batch of example numbers."""
+
+    @abstractmethod
+    def choose_rules(self, model: Model) -> Rules:
+        """The rules worth printing, chosen without the test's labels."""
+
+    @abstractmethod
+    def examine(self, model: Model, rules: Rules) -> dict[str, Any]:
+        """The summary's "test", its "solved", and any other results."""
+
+    def needs_more_steps(self, rules: Rules) -> bool:
+        return False
+
+    def new_model(self, steps: int, rank: int, batch: int, seed: int) -> Model:
+        operators, heads = self.graph.operators, self.labels.operators
+        if not operators:
+            raise InputError("Neural LP needs a unary or binary relation to build rules from, and the facts have none.")
+        width = len(operators) * steps * rank
+        if width * min(batch, len(heads)) > MAX_ATTENTION or width * Controller.WIDTH > MAX_WEIGHTS:
+            raise InputError(
+                f"{len(operators):,} operators × {steps} steps × rank {rank} is past the limit for a batch of {batch}. "
+                "Lower --rank, --steps or --batch, or leave out rare relations."
+            )
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            controller = Controller(len(heads), len(operators), steps, rank)
+        return Model(controller, operators, heads, self.labels.reflexive())
+
+    def fit(self, model: Model, updates: int, batch: int, learning_rate: float, seed: int) -> Iterator[float]:
+        """Adam over shuffled epochs, its rate falling to 0 through the second half. Yields each update's loss."""
+        parameters = list(model.controller.parameters())
+        optimiser = torch.optim.Adam(parameters, learning_rate, betas=(0.9, 0.99), fused=True)
+        for update, examples in zip(range(updates), self._batches(batch, seed), strict=False):
+            optimiser.param_groups[0]["lr"] = learning_rate * min(1, 2 * (1 - update / updates))
+            optimiser.zero_grad()
+            loss = self.loss(model, examples)
+            loss.backward()
+            if not torch.nn.utils.clip_grad_norm_(parameters, 1.0).isfinite():
+                raise InputError(f"Training diverged at update {update + 1}. Lower --learning-rate or --steps.")
+            optimiser.step()
+            yield loss.item()
+
+    def _batches(self, size: int, seed: int) -> Iterator[np.ndarray]:
+        rng = np.random.default_rng(seed)
+        while True:
+            yield from map(np.sort, np.array_split(rng.permutation(self.examples), -(-self.examples // size)))
+
+
+def quality(right: int, derived: int) -> dict[str, Any]:
+    """Support is the number of true facts that a rule derives; precision, their share of all that it derives."""
+    return {"support": right, "precision": right / derived if derived else None}

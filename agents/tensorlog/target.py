@@ -1,0 +1,114 @@
+"""The paper's protocol: learn one relation from the others, by squared error, and test on held-out entities."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from agents.datalog.database import Database
+from agents.datalog.instances import one_step_task, score_at_both_sizes, training_examples
+from agents.tensorlog.bodies import variants
+from agents.tensorlog.covering import cover, precise_enough
+from agents.tensorlog.graph import Graph, Operator, operators_of
+from agents.tensorlog.model import Model
+from agents.tensorlog.problem import Problem, Rules, quality
+from agents.tensorlog.ranking import ranking_metrics
+from frgr_gym import InputError, resolve_id
+from frgr_gym.facts import Fact, Facts, split_entities
+
+LEAST_GAIN = 0.005  # of the training facts: what a further rule must add to be more than chance
+
+
+class OneRelation(Problem):
+    """An example is one of the `subjects`, with all the target's facts that start with it."""
+
+    def __init__(
+        self, facts: Facts, target: str, subjects: np.ndarray, min_precision: float, unscored: Collection[Fact] = ()
+    ) -> None:
+        if facts.arity(target) > 2:
+            raise InputError(
+                f"Neural LP cannot express {target!r}, which has {facts.arity(target)} columns: its rules conclude "
+                "unary and binary relations. Use `frgr difflog` or `frgr supervised`."
+            )
+        self.name, self.facts, self.min_precision = target, facts, min_precision
+        background = facts.without(target)
+        self.subjects, self.examples = subjects, len(subjects)
+        self.subject_names = {facts.entities[subject] for subject in subjects}
+        self.positives = {fact for fact in facts[target] if fact[0] in self.subject_names}
+        if not self.positives:
+            raise InputError(f"No fact of {target!r} is left to train on. Give more examples, or another --seed.")
+        self.unscored = {fact for fact in unscored if all(name in facts.index for name in fact)}
+        self.graph = Graph.of(background, facts.entities, operators_of(background, guards=True))
+        self.labels, self.ignored = (
+            Graph.of(Facts({target: rows}), facts.entities, [Operator(target, facts.arity(target))])
+            for rows in (self.positives, self.unscored)
+        )
+        self.database = Database(background)
+
+    def loss(self, model: Model, examples: np.ndarray) -> Tensor:
+        sources = self.subjects[examples]
+        rows, entities, scores = model.scores(self.graph, sources, np.zeros_like(sources))
+        if model.heads[0].arity == 1:  # true of X when the body holds for some Y
+            scores = torch.zeros(len(sources)).index_add(0, torch.from_numpy(rows), scores)
+            rows, entities = np.arange(len(sources)), sources
+        truth = torch.from_numpy(self.labels.find(sources[rows], 0, entities) >= 0)
+        scored = torch.from_numpy(self.ignored.find(sources[rows], 0, entities) < 0)
+        # Scores count proofs, and a second proof must not be an error.
+        chance = -torch.expm1(-scores)
+        return ((chance - truth.float()).square() * scored).sum() / len(examples)
+
+    def choose_rules(self, model: Model) -> Rules:
+        """A disjunction of the model's precise rules that covers the training facts."""
+        candidates = [variant for rule in model.rules(0) for variant in variants(rule)]
+        conclusions = precise_enough(
+            candidates, self.database, self.subject_names, self.positives, self.unscored, self.min_precision
+        )
+        least_gain = 0 if self.min_precision == 1 else LEAST_GAIN * len(self.positives)
+        chosen = cover(conclusions, self.positives, least_gain)
+        return {rule: quality(len(conclusions[rule] & self.positives), len(conclusions[rule])) for rule in chosen}
+
+
+class HeldOutEntities(OneRelation):
+    """The user's relation, tested on the facts whose first entity is held out."""
+
+    def __init__(self, facts: Facts, target: str, min_precision: float, seed: int) -> None:
+        self.truth = set(facts.require(target))
+        super().__init__(facts, target, split_entities(len(facts.entities), seed)[0], min_precision)
+
+    def examine(self, model: Model, rules: Rules) -> dict[str, Any]:
+        wanted, found = self.truth - self.positives, set()
+        for rule, figures in rules.items():
+            derived = {fact for fact in self.database.consequences([rule]) if fact[0] not in self.subject_names}
+            figures |= {f"held_out_{key}": value for key, value in quality(len(derived & wanted), len(derived)).items()}
+            found |= derived
+        right = len(found & wanted)
+        test = {
+            "precision": right / len(found) if found else None,
+            "recall": right / len(wanted) if wanted else None,
+            "f1": 2 * right / (len(found) + len(wanted)) if found or wanted else None,
+        }
+        if model.heads[0].arity == 2:
+            held_out, known = (
+                Graph.of(Facts({self.name: rows}), self.graph.entities, model.heads) for rows in (wanted, self.truth)
+            )
+            test |= ranking_metrics(model, self.graph, held_out.edges, known)
+        return {"solved": bool(rules), "test": test}
+
+
+class TaskInstances(OneRelation):
+    """A one-step task. Its labels are exact, so the rules must be; they are tested on fresh instances."""
+
+    def __init__(self, env: str, arguments: Mapping[str, Any], instances: int, seed: int) -> None:
+        self.env, self.arguments, self.seed = env, arguments, seed
+        examples = training_examples(one_step_task(env, arguments), instances, seed)
+        facts = Facts({**examples.facts, examples.target: examples.positive})
+        super().__init__(facts, examples.target, np.arange(len(facts.entities)), 1.0, examples.unscored)
+
+    def needs_more_steps(self, rules: Rules) -> bool:
+        return not self.positives <= self.database.consequences(list(rules))
+
+    def examine(self, model: Model, rules: Rules) -> dict[str, Any]:
+        test = score_at_both_sizes(list(rules), self.env, self.arguments, self.seed)
+        return {"env": resolve_id(self.env), "solved": not self.needs_more_steps(rules), "test": test}
