@@ -48,8 +48,8 @@ def to_json(value: Any, indent: int | None = None) -> str:
 
 
 def check_format(path: Path, version: int) -> None:
-    if version > FORMAT:
-        raise InputError(f"{path} has format {version}, and this frgr-gym reads up to {FORMAT}. Upgrade frgr-gym.")
+    if version != FORMAT:
+        raise InputError(f"{path} has format {version}, and this frgr-gym reads {FORMAT}. Upgrade frgr-gym.")
 
 
 def save_archive(path: Path, kind: str, arrays: Mapping[str, np.ndarray], description: Any) -> None:

@@ -78,12 +78,14 @@ def open_run(kind: str, name: str, config: Options, free: Collection[str] = ()) 
     differ only in those named in `free`.
     """
     record = {"format": files.FORMAT, "kind": kind, "started": time.time(), "config": config.as_json()}
-    wanted = Path(config.out or Path("runs", re.sub(r"[^\w.-]+", "_", f"{name}-{config.seed}")))
+    wanted = Path(config.out or Path("runs", folder_name(name, config.seed)))
     path = None
     if getattr(config, "resume", False):
         path = wanted if config.out else _latest(wanted, record, free)
     with ExitStack() as stack:
         if path:
+            if not _is_unused(path) and path.is_dir() and not (path / LOCK).exists():
+                read_record(path)  # refuse a user's own folder before the lock leaves a file in it
             stack.enter_context(lock(path))
             _check_resumable(path, record, free)
         else:
@@ -98,6 +100,10 @@ def open_run(kind: str, name: str, config: Options, free: Collection[str] = ()) 
             if hasattr(config, "resume"):
                 error.add_note(f"To go on, run the same command with --resume --out {shlex.quote(str(path))}")
             raise
+
+
+def folder_name(name: str, seed: int) -> str:
+    return re.sub(r"[^\w.-]+", "_", f"{name}-{seed}")
 
 
 def save_weights(path: Path, arrays: Mapping[str, np.ndarray], description: Mapping[str, Any]) -> None:
