@@ -74,7 +74,7 @@ def _apriori(groups: np.ndarray, sizes: np.ndarray, needed: int) -> np.ndarray:
         (-sum(map(size_of, members)), -support, sorted(members))
         for support, members in zip(found["support"].tolist(), found["itemsets"].tolist(), strict=True)
     )
-    return groups[best].all(axis=0)
+    return np.logical_and.reduce(groups[best])
 
 
 def _greediest(groups: np.ndarray, sizes: np.ndarray) -> np.ndarray:

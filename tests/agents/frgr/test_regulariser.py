@@ -7,6 +7,7 @@ from torch import nn
 
 from agents.frgr import FORMS, FRGR
 from agents.frgr.forms import Paper
+from agents.nlm import LogicMachine
 from agents.runs.folder import open_run
 from agents.runs.options import Options
 from frgr_gym import InputError
@@ -81,11 +82,13 @@ def test_a_copy_watches_its_own_model():
 
 
 def test_a_machine_inside_a_model_hides_its_linear_layers():
-    machine = nn.Module()
-    machine.unit = nn.Parameter(torch.eye(2))
-    machine.unit_weights = lambda: {"layer0.arity1.weight": machine.unit}
-    frgr = fail(FRGR(nn.ModuleDict({"machine": machine, "head": nn.Linear(2, 1)}), tau=1), 1)
-    assert frgr.pattern == [("machine.layer0.arity1.weight", 0, 0), ("machine.layer0.arity1.weight", 1, 1)]
+    machine = LogicMachine(inputs={1: 2, 2: 1}, outputs=[1], depth=2, breadth=2, width=4)
+    model = nn.ModuleDict({"machine": machine, "head": nn.Linear(4, 1)})
+    units = {name: weight for name, weight in model.state_dict().items() if "arity" in name and weight.ndim == 2}
+    assert units
+    assert set(fail(FRGR(model, tau=1), 1).pattern) == {
+        (name, row, column) for name, weight in units.items() for row, column in enumerate(weight.argmax(1).tolist())
+    }
 
 
 def test_frozen_layers_are_left_out_and_tied_ones_count_once():
