@@ -1,0 +1,1 @@
+"""Many runs at once: a plan of trials, workers that run them, a CSV of results and its table."""
