@@ -1,0 +1,145 @@
+"""Candidate rules for a problem that comes with none, shortest first.
+
+Rules are first listed as shapes, which have column types where a rule has relations. There are few shapes, so ridding
+them of renamed copies is cheap; each is then filled with relations in every way.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, permutations, product
+
+from agents.datalog import Atom, Rule
+from agents.datalog.database import TooLarge
+from agents.relaxation.problem import Problem
+
+MAX_CANDIDATES = 300_000  # in one batch
+MAX_SHAPES = 300_000  # tried for one size
+OPEN_SIZE = 3  # a longer rule must be closed: each variable occurs at least twice
+
+Signature = tuple[str, ...]
+Slot = tuple[Signature, tuple[int, ...]]  # an atom's column types and variables
+Shape = tuple[Slot, ...]  # the head, then the body
+
+
+def enumerate_rules(problem: Problem, max_size: int) -> Iterator[list[Rule]]:
+    """Two batches for each size, a body's atoms and inequalities: rules on inputs alone, then the others."""
+    language = Language(problem)
+    derived = [name for name in problem.columns if name not in problem.inputs]
+    shapes: list[Shape] = list(dict.fromkeys((slot,) for name in derived for slot in language.slots(name, [])))
+    for size in range(1, max_size + 1):
+        shorter, shapes = shapes, language.extend(shapes, closed=size == max_size > OPEN_SIZE)
+        patterns: list[tuple[Shape, tuple[tuple[int, int], ...]]] = [(shape, ()) for shape in shapes]
+        patterns += [(shape, (pair,)) for shape in shorter for pair in comparable(shape)]
+        patterns = [(shape, unequal) for shape, unequal in patterns if is_admissible(shape, unequal)]
+        for recursive in (False, True):
+            yield language.fill(patterns, recursive, size)
+
+
+class Language:
+    """The relations that rules may name, and the atoms worth writing with each."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        tables = {**problem.inputs, **problem.expected}
+        self.relations: dict[Signature, list[str]] = defaultdict(list)
+        self.repeating = set()  # an atom such as edge(x, x) is worth writing only where some tuple repeats a value
+        for name, signature in problem.columns.items():
+            if name not in problem.inputs or problem.inputs[name]:
+                self.relations[signature].append(name)
+            if any(len(set(row)) < len(row) for row in tables.get(name, ())):
+                self.repeating.add(name)
+
+    def slots(self, relation: str, types: list[str]) -> Iterator[Slot]:
+        """The ways to write an atom of this relation with old variables, of these types, and new ones."""
+        signature = self.problem.columns[relation]
+
+        def fill(terms: tuple[int, ...], types: list[str]) -> Iterator[Slot]:
+            if len(terms) == len(signature):
+                yield signature, terms
+                return
+            kind = signature[len(terms)]
+            for variable, its_kind in enumerate(types):
+                if its_kind == kind and (variable not in terms or relation in self.repeating):
+                    yield from fill((*terms, variable), types)
+            yield from fill((*terms, len(types)), [*types, kind])
+
+        for count, slot in enumerate(fill((), types)):
+            check_count(count, MAX_SHAPES, f"atoms of {relation}")
+            yield slot
+
+    def extend(self, shapes: list[Shape], closed: bool) -> list[Shape]:
+        """Every shape with one more atom, which shares a variable with the rest."""
+        examples = [max(names, key=self.repeating.__contains__) for names in self.relations.values()]
+        longer: dict[Shape, None] = {}
+        tried = 0
+        for shape in shapes:
+            types = variable_types(shape)
+            for slot in (slot for relation in examples for slot in self.slots(relation, types)):
+                check_count(tried := tried + 1, MAX_SHAPES, f"forms of rule of size {len(shape)}")
+                if min(slot[1], default=0) < len(types) and (not closed or is_admissible((*shape, slot), ())):
+                    longer[canonical((*shape, slot))] = None
+        return list(longer)
+
+    def fill(
+        self, patterns: Sequence[tuple[Shape, tuple[tuple[int, int], ...]]], recursive: bool, size: int
+    ) -> list[Rule]:
+        inputs = self.problem.inputs
+        choices = []
+        for shape, unequal in patterns:
+            heads = [atom for atom in self.atoms(shape[0]) if atom.relation not in inputs]
+            bodies = [[atom for atom in self.atoms(slot) if recursive or atom.relation in inputs] for slot in shape[1:]]
+            choices.append((heads, bodies, tuple((variable(left), variable(right)) for left, right in unequal)))
+        count = sum(len(heads) * math.prod(map(len, bodies)) for heads, bodies, _ in choices)
+        check_count(count, MAX_CANDIDATES, f"candidate rules of size {size}")
+
+        rules = []
+        for heads, bodies, different in choices:
+            twins = [(i, j) for i, j in combinations(range(len(bodies)), 2) if bodies[i] == bodies[j]]
+            for body in product(*bodies):
+                in_order = not twins or all(body[i] < body[j] for i, j in twins)
+                if in_order and not (recursive and all(atom.relation in inputs for atom in body)):
+                    rules += [Rule(head, body, different) for head in heads if head not in body]
+        return rules
+
+    def atoms(self, slot: Slot) -> list[Atom]:
+        signature, variables = slot
+        plain, terms = len(set(variables)) == len(variables), tuple(map(variable, variables))
+        return [Atom(name, terms) for name in self.relations[signature] if plain or name in self.repeating]
+
+
+def variable(number: int) -> str:
+    return "xyzuvw"[number] if number < 6 else f"x{number}"
+
+
+def variable_types(shape: Shape) -> list[str]:
+    types = {number: kind for signature, numbers in shape for kind, number in zip(signature, numbers, strict=True)}
+    return [types[number] for number in range(len(types))]
+
+
+def comparable(shape: Shape) -> list[tuple[int, int]]:
+    types = variable_types(shape)
+    return [(left, right) for left, right in combinations(range(len(types)), 2) if types[left] == types[right]]
+
+
+def is_admissible(shape: Shape, unequal: tuple[tuple[int, int], ...]) -> bool:
+    """Whether the rule is safe and, if it is long, closed."""
+    body = [number for _, numbers in shape[1:] for number in numbers]
+    if len(shape) - 1 + len(unequal) > OPEN_SIZE and 1 in Counter(sum(unequal, (*body, *shape[0][1]))).values():
+        return False
+    return len(shape) > 1 and set(body).issuperset(shape[0][1])
+
+
+def canonical(shape: Shape) -> Shape:
+    """The same shape however its body is ordered and its variables are numbered."""
+
+    def renumbered(slots: Iterable[Slot]) -> Shape:
+        numbers: dict[int, int] = {}
+        return tuple((kinds, tuple(numbers.setdefault(n, len(numbers)) for n in old)) for kinds, old in slots)
+
+    return min(renumbered((shape[0], *body)) for body in permutations(shape[1:]))
+
+
+def check_count(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise TooLarge(f"there are more {what} than the limit of {limit:,}. Give fewer relations, or a rules.dl.")

@@ -1,0 +1,49 @@
+"""From candidate rules to flat arrays. What can be derived does not depend on the weights, so this is done once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.datalog import Rule
+from agents.datalog.database import Database, head_arities
+from agents.relaxation.problem import Problem
+
+POSITIVE, FREE, NEGATIVE = 1, 0, -1
+
+
+class Grounding(NamedTuple):
+    """Every way in which a candidate derives a tuple. Input tuples always hold, so they are left out."""
+
+    derivations: np.ndarray  # (derivations, 2 + premises) in the order found: rule, conclusion, premises, -1...
+    labels: np.ndarray  # (tuples,)
+    by_rule: np.ndarray  # (derivations,) their places, sorted by rule
+    starts: np.ndarray  # (rules + 1,) where each rule begins in `by_rule`
+    expected: int  # positive tuples, counting those that nothing derives
+
+    @property
+    def rules(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def underivable(self) -> int:
+        return self.expected - int(np.count_nonzero(self.labels == POSITIVE))
+
+
+def ground(problem: Problem, database: Database, rules: list[Rule]) -> Grounding:
+    model = database.run(rules, ground=True)
+    rows = model.rows[model.given :]
+    labels = np.full(len(rows), FREE, np.int8)
+    for relation, arity in head_arities(rules).items():
+        if relation in problem.expected:
+            known = dict.fromkeys(problem.unlabelled.get(relation, ()), FREE)
+            known |= dict.fromkeys(problem.expected[relation], POSITIVE)
+            found = database.decode(rows, relation, arity)
+            labels[rows[:, 0] == database.relations[relation]] = [known.get(row, NEGATIVE) for row in found]
+
+    derivations = model.derivations
+    tuples = derivations[:, 1:]
+    np.maximum(np.subtract(tuples, model.given, out=tuples), -1, out=tuples)
+    by_rule = np.argsort(derivations[:, 0], kind="stable").astype(np.int32)
+    starts = np.zeros(len(rules) + 1, np.int64)
+    np.cumsum(np.bincount(derivations[:, 0], minlength=len(rules)), out=starts[1:])
+    return Grounding(derivations, labels, by_rule, starts, sum(len(set(rows)) for rows in problem.expected.values()))

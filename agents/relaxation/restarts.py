@@ -1,0 +1,98 @@
+"""Restarts of the search on one grounding, side by side on threads."""
+
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.relaxation.closure import make_closure
+from agents.relaxation.descent import ANNEALING_PERIOD, START, UNDECIDED, Point, descend
+from agents.relaxation.grounding import Grounding
+from agents.relaxation.loss import make_valuation
+from agents.relaxation.pinning import ban_conflicts, make_pins, unpin
+from agents.relaxation.rounding import OVER_BUDGET, Objective, score, simplify
+
+FIRST_RESTART, GROWTH = 2 * ANNEALING_PERIOD, 1.3  # steps; ever longer restarts let backtracking finish in the end
+# Effort is counted in derivations visited, not in seconds, so that a seed gives one result on any machine.
+ROUND_WORK, PATIENCE_WORK = 5_000_000, 100_000_000
+PATIENCE_STEPS = (3 * ANNEALING_PERIOD, 5000)
+
+
+class Outcome(NamedTuple):
+    verdict: int
+    chosen: np.ndarray  # the places of the best program's rules
+    score: float
+    steps: int
+
+
+class Walker:
+    """One restart after another, each from fresh weights."""
+
+    def __init__(
+        self, grounding: Grounding, objective: Objective, period: int, pinning: bool, rng: np.random.Generator
+    ) -> None:
+        self.grounding, self.objective, self.period, self.pinning, self.rng = grounding, objective, period, pinning, rng
+        rules = grounding.rules
+        self.point = Point(
+            np.empty(rules), np.empty(rules), np.empty(rules), np.empty(rules, int), np.zeros(rules, bool)
+        )
+        self.valuation, self.closure = make_valuation(grounding), make_closure(grounding)
+        self.pins = make_pins(grounding)
+        if pinning:
+            ban_conflicts(grounding, self.closure, self.pins)
+        self.record = score(grounding, objective, self.closure, self.point.chosen)
+        self.verdict, self.steps = UNDECIDED, 0
+        self.restart(FIRST_RESTART)
+
+    def restart(self, length: int) -> None:
+        self.age, self.length = 0, length
+        self.point.weights[:] = self.rng.uniform(*START, self.grounding.rules)
+        unpin(self.pins)
+
+    def advance(self, steps: int) -> None:
+        goal = self.steps + steps
+        while self.steps < goal and self.verdict == UNDECIDED:
+            if self.age == self.length:
+                self.restart(int(self.length * GROWTH))
+            span = (self.age, min(self.age + goal - self.steps, self.length))
+            state = (self.point, self.valuation, self.closure, self.pins, self.rng)
+            self.verdict, self.record, self.age = descend(
+                self.grounding, self.objective, *state, self.period, self.pinning, span, self.record
+            )
+            self.steps += self.age - span[0]
+
+    def simplify(self) -> None:
+        order = np.lexsort((np.diff(self.grounding.starts), -self.objective.prices))  # long, narrow rules go first
+        chosen = self.point.chosen
+        self.record = simplify(self.grounding, self.objective, self.closure, chosen, chosen.copy(), order)
+
+
+def search(
+    walkers: list[Walker], deadline: float, persist: bool, progress: Callable[[int, int], None] = lambda *_: None
+) -> Outcome:
+    """Advance the walkers in rounds until one has a verdict, time is up, or the best program stops improving.
+
+    With `persist`, only a program within the budget of errors can end the search by not improving.
+    """
+    grounding = walkers[0].grounding
+    work = len(grounding.derivations) + len(grounding.labels) + grounding.rules + 1
+    patience = int(np.clip(PATIENCE_WORK // work, *PATIENCE_STEPS))
+    steps = int(np.clip(ROUND_WORK // work, 1, 1000))
+    record, idle = math.inf, 0
+    with ThreadPoolExecutor(len(walkers)) as pool:
+        while True:
+            others = [pool.submit(walker.advance, steps) for walker in walkers[1:]]
+            walkers[0].advance(steps)
+            for other in others:
+                other.result()
+            best = min(walkers, key=lambda walker: (walker.verdict == UNDECIDED, walker.record))
+            idle, record = (0, best.record) if best.record < record else (idle + steps, record)
+            total = sum(walker.steps for walker in walkers)
+            progress(total, int(record % OVER_BUDGET))
+            settled = idle >= patience and (record < OVER_BUDGET or not persist)
+            if best.verdict != UNDECIDED or settled or time.monotonic() > deadline:
+                best.simplify()
+                return Outcome(best.verdict, np.flatnonzero(best.point.chosen), best.record, total)

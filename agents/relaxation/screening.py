@@ -1,0 +1,80 @@
+"""Dropping candidates before they are grounded, by what each gives when applied once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from agents.datalog import Atom, Facts, Rule
+from agents.datalog.database import Database
+from agents.relaxation.problem import Problem
+
+TRUST_ROUNDS = 3
+
+
+def consistent(problem: Problem, database: Database, rules: list[Rule]) -> list[Rule]:
+    """The rules that an exact program might need. None is dropped wrongly.
+
+    An exact program derives all the expected tuples, so a rule that gives a negative tuple from those and the inputs
+    is in no such program.
+    """
+    allowed = {name: [*rows, *problem.unlabelled.get(name, ())] for name, rows in problem.expected.items()}
+    tallies = judge(database, rules, problem.expected, allowed, tolerance=0)
+    settled = {*problem.inputs, *problem.expected} - problem.unlabelled.keys() - invented(problem, rules)
+
+    def is_idle(rule: Rule) -> bool:
+        return all(atom.relation in settled for atom in rule.body)
+
+    return [
+        rule for rule, (right, wrong) in zip(rules, tallies, strict=True) if not wrong and (right or not is_idle(rule))
+    ]
+
+
+def plausible(problem: Problem, database: Database, rules: list[Rule]) -> list[Rule]:
+    """The rules that are right at least as often as wrong, for when labels may be wrong.
+
+    A false label among its premises would make a good rule look bad. So the premises are only expected tuples that
+    plausible rules have derived too, in a few rounds from the inputs up.
+    """
+    expected = {name: set(rows) for name, rows in problem.expected.items()}
+    trusted: Facts = {name: set() for name in expected}
+    for _ in range(TRUST_ROUNDS):
+        tallies = judge(database, rules, trusted, problem.expected, tolerance=max(map(len, expected.values())))
+        kept = [rule for rule, (right, wrong) in zip(rules, tallies, strict=True) if wrong <= right]
+        with assuming(database, trusted):
+            derived = {
+                name: database.consequences([rule for rule in kept if rule.head.relation == name]) & rows
+                for name, rows in expected.items()
+            }
+        if derived == trusted:
+            break
+        trusted = derived
+    return kept
+
+
+def invented(problem: Problem, rules: list[Rule]) -> set[str]:
+    return {rule.head.relation for rule in rules} - problem.expected.keys()
+
+
+def judge(database: Database, rules: list[Rule], premises: Facts, labels: Facts, tolerance: int) -> list[list[int]]:
+    """Each rule's conclusions from the inputs and `premises`: how many are in `labels` and, up to a point, are not."""
+    heads = {rule.head for rule in rules if rule.head.relation in labels}
+    renamed = {head: Atom(label_name(head.relation), head.terms) for head in heads}
+    judged = [Rule(renamed[head], body, unequal) for head, body, unequal in rules if head in renamed]
+    with assuming(database, {**premises, **{label_name(name): rows for name, rows in labels.items()}}):
+        tallies = iter(database.tally(judged, [tolerance] * len(judged)).tolist())
+    # Whatever a rule gives to an invented relation is right.
+    return [next(tallies) if rule.head in renamed else [1, 0] for rule in rules]
+
+
+def label_name(relation: str) -> str:
+    return f"/{relation}"  # no file and no identifier has this name
+
+
+@contextmanager
+def assuming(database: Database, facts: Facts) -> Iterator[None]:
+    for relation, rows in facts.items():
+        database.put(relation, rows)
+    try:
+        yield
+    finally:
+        for relation in facts:
+            database.put(relation, ())

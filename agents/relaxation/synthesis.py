@@ -1,0 +1,172 @@
+"""The whole job: screen the candidates, ground them, search, and check the program exactly."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from agents.datalog import Row, Rule
+from agents.datalog.database import Database, TooLarge
+from agents.relaxation.candidates import enumerate_rules
+from agents.relaxation.closure import ANY
+from agents.relaxation.descent import EXACT, IMPOSSIBLE, PERIODS
+from agents.relaxation.grounding import ground
+from agents.relaxation.problem import Problem
+from agents.relaxation.restarts import Walker, search
+from agents.relaxation.rounding import Objective
+from agents.relaxation.screening import consistent, plausible
+from agents.relaxation.settings import Settings
+
+# Prices that only break ties: fewer rules, then shorter ones. As powers of two, they add up exactly.
+RULE_PRICE, LITERAL_PRICE = 2.0**-14, 2.0**-20
+NEAREST_SHARE = 0.1  # of the time allowed, kept for finding the nearest program
+NEAREST_CANDIDATES = 5000
+
+Status = Literal["solved", "impossible", "timeout", "limit"]
+
+
+@dataclass
+class Result:
+    """A program, and the tuples that it gets wrong when run on the inputs."""
+
+    rules: list[Rule]
+    missing: list[tuple[str, Row]]
+    spurious: list[tuple[str, Row]]
+    status: Status = "solved"
+    limit: str = ""  # which one, if that is the status
+    candidates: int = 0
+    steps: int = 0
+
+    @property
+    def errors(self) -> int:
+        return len(self.missing) + len(self.spurious)
+
+
+def solve(problem: Problem, settings: Settings | None = None, progress: Callable[..., None] | None = None) -> Result:
+    """A program with no needless rule; or, if the status is not "solved", the nearest that was found."""
+    return Synthesis(problem, settings or Settings(), progress or (lambda **_: None)).run()
+
+
+@dataclass
+class Synthesis:
+    problem: Problem
+    settings: Settings
+    progress: Callable[..., None]
+    candidates: list[Rule] = field(default_factory=list)
+    kept: list[Rule] = field(default_factory=list)  # those that pass the screen
+    steps: int = 0
+
+    def __post_init__(self) -> None:
+        self.end = time.monotonic() + self.settings.timeout
+        self.database = Database(self.problem.inputs)
+        self.best = self.check([])
+        self.rng = np.random.default_rng(self.settings.seed)
+        # A program must at least do better than none.
+        self.budget = self.settings.noise and int(self.settings.noise * self.problem.count_labels() + 1e-9)
+        self.budget = int(max(min(self.budget, self.best.errors - 1), 0))
+
+    def run(self) -> Result:
+        status: Status = "solved"
+        limit = ""
+        self.database.deadline = self.end - (0 if self.budget else NEAREST_SHARE * self.settings.timeout)
+        try:
+            if self.best.errors:
+                status = self.find_tolerant() if self.budget else self.find_exact()
+        except TimeoutError:
+            status = "timeout"
+        except TooLarge as error:
+            if self.problem.candidates is not None or not self.candidates:
+                raise
+            status, limit = "limit", str(error)
+        if self.best.errors <= self.budget:
+            status, limit = "solved", ""
+        elif not self.budget:
+            self.find_nearest()
+        return replace(self.best, status=status, limit=limit, candidates=len(self.candidates), steps=self.steps)
+
+    def batches(self) -> Iterable[tuple[list[Rule], bool]]:
+        """More and more candidates, and whether they are the last."""
+        given, largest = self.problem.candidates, self.settings.max_size
+        if given is not None:
+            self.candidates = given
+            yield given, True
+            return
+        for number, rules in enumerate(enumerate_rules(self.problem, largest), 1):
+            self.candidates += rules
+            self.progress(size=(number + 1) // 2, candidates=len(self.candidates))
+            yield rules, number == 2 * largest
+
+    def find_exact(self) -> Status:
+        verdict = IMPOSSIBLE
+        for rules, last in self.batches():
+            self.kept += consistent(self.problem, self.database, rules)
+            verdict = self.attempt(self.kept, budget=0, persist=last)
+            if verdict == EXACT:
+                return "solved"
+        return "impossible" if verdict == IMPOSSIBLE else "timeout"
+
+    def find_tolerant(self) -> Status:
+        """Many programs may be within the budget, so go on until longer rules bring no better one."""
+        verdict, unchanged = IMPOSSIBLE, 0
+        for _, last in self.batches():
+            before = self.best
+            rules = plausible(self.problem, self.database, self.candidates)
+            verdict = self.attempt(rules, self.budget, persist=last and before.errors > self.budget)
+            unchanged = unchanged + 1 if self.best is before else 0
+            if self.best.errors <= self.budget and (unchanged == 2 or not self.best.errors):
+                return "solved"
+        return "impossible" if verdict == IMPOSSIBLE else "timeout"
+
+    def find_nearest(self) -> None:
+        self.database.deadline = min(self.end, time.monotonic() + NEAREST_SHARE * self.settings.timeout)
+        with suppress(TimeoutError, TooLarge):
+            self.attempt(self.kept, ANY, persist=False)
+            wider = plausible(self.problem, self.database, self.candidates[:NEAREST_CANDIDATES])
+            self.attempt(list(dict.fromkeys(self.best.rules + wider)), ANY, persist=False)
+
+    def attempt(self, rules: list[Rule], budget: int, persist: bool) -> int:
+        """Search among these rules, and keep the program if it is the best yet."""
+        grounding = ground(self.problem, self.database, rules)
+        if grounding.underivable > budget:
+            return IMPOSSIBLE
+        objective = Objective(np.array([self.price(rule) for rule in rules], float), budget)
+        period, pinning = PERIODS[self.settings.search], self.settings.pinning and not budget
+        walkers = [Walker(grounding, objective, period, pinning, rng) for rng in self.rng.spawn(self.settings.threads)]
+
+        def report(steps: int, score: int) -> None:
+            self.progress(candidates=len(self.candidates), kept=len(rules), steps=self.steps + steps, score=score)
+
+        outcome = search(walkers, self.database.deadline, persist, report)
+        self.steps += outcome.steps
+        self.best = min(self.best, self.check([rules[place] for place in outcome.chosen]), key=self.rank)
+        return outcome.verdict
+
+    def price(self, rule: Rule) -> float:
+        """With wrong labels about, a rule must put right more tuples than the luckiest candidate would by chance."""
+        noise = self.settings.noise
+        luck = max(1, int(math.log(len(self.candidates)) / math.log((1 - noise) / noise))) if self.budget else 0
+        return luck + RULE_PRICE + LITERAL_PRICE * rule.size
+
+    def rank(self, result: Result) -> tuple[bool, float]:
+        return result.errors > self.budget, result.errors + sum(map(self.price, result.rules))
+
+    def check(self, rules: list[Rule]) -> Result:
+        """Run a program from the inputs, trusting nothing that the search has worked out."""
+        deadline, self.database.deadline = self.database.deadline, math.inf
+        derived = self.database.evaluate(rules) if rules else {}
+        self.database.deadline = deadline
+        missing, spurious = [], []
+        for relation, rows in self.problem.expected.items():
+            found = derived.get(relation, set())
+            missing += [(relation, row) for row in rows if row not in found]
+            extra = found.difference(rows, self.problem.unlabelled.get(relation, ()))
+            spurious += [(relation, row) for row in sorted(extra)]
+        return Result(sorted(rules, key=reading_order), missing, spurious)
+
+
+def reading_order(rule: Rule) -> tuple[str, bool, int]:
+    return rule.head.relation, any(atom.relation == rule.head.relation for atom in rule.body), rule.size
