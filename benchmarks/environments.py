@@ -107,8 +107,8 @@ def main() -> None:
         single = single_rate(id, 10_000, n=10, **arguments)
         vector, _, _ = vector_run(id, 1000, n=10, **arguments)
         _, episodes, _ = vector_run(id, 160, n=20, **arguments)
-        large, large_episodes, copies = vector_run(id, 50, n=50, **arguments)
         long_episodes = name in ("Sorting", "BlocksWorld")
+        large, large_episodes, copies = vector_run(id, 410 if long_episodes else 30, n=50, **arguments)
         at_50 = f"{large:,.0f} steps/s, {copies:.1f}× a copy" if long_episodes else f"{large_episodes:,.0f} episodes/s"
         print(
             f"| {case} | {single:,.0f} ({single / cartpole:.2f}×) | {vector:,.0f} ({vector / cartpole:.1f}×) "

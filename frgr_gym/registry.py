@@ -36,7 +36,8 @@ def register_task(id: str, task: type[Task] | str, **arguments: Any) -> None:
     """Register a task class, or its "module:Class" path, for `gym.make`, `gym.make_vec` and every learner."""
     if not isinstance(task, str):
         _task_class(task)
-    gym.register(id, entry_point=ENV, vector_entry_point=VECTOR_ENV, kwargs={"task": task, **arguments})
+    # `contract` does the passive checker's job. That wrapper crashes at the first step after a refused first reset.
+    gym.register(id, ENV, vector_entry_point=VECTOR_ENV, disable_env_checker=True, kwargs={"task": task, **arguments})
 
 
 def task_ids() -> list[str]:

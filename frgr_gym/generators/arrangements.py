@@ -7,8 +7,8 @@ from frgr_gym.generators.streams import below, permute, seeds
 
 
 def permutations(rng: np.random.Generator, count: int, n: int) -> np.ndarray:
-    """(count, n) float64, each row 0..n-1 in random order."""
-    values = np.empty((count, n))
+    """(count, n) int16, each row 0..n-1 in random order."""
+    values = np.empty((count, n), np.int16)
     _permutations(seeds(rng, count), values)
     return values
 

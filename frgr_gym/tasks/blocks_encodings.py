@@ -3,11 +3,14 @@
 import numpy as np
 from numba import njit
 
+from frgr_gym.tasks.lanes import at, rounded_up
+
 NUMBERS = ("World", "Id", "X", "Y")
 PREDICATES: dict[str, dict[str, tuple[str, ...]]] = {
     "paper": {"binary": tuple(number + order for order in ("Less", "Equal", "Greater") for number in NUMBERS)},
     "relational": {"unary": ("IsGround",), "binary": ("On", "Above", "GoalOn", "GoalAbove")},
 }
+ON, GOAL_ON = 0, 2
 # The four numbers share a 64-bit word, 16 bits each, so that one subtraction compares them all.
 TOP_BITS = np.uint64(0x8000_8000_8000_8000)
 ALL_FOUR = np.uint32(0x01_01_01_01)
@@ -17,20 +20,21 @@ ALL_FOUR = np.uint32(0x01_01_01_01)
 def coordinates(on: np.ndarray, goal: np.ndarray) -> np.ndarray:
     """The paper's encoding: (batch, 2m, 2m, 12)."""
     count, m = on.shape
-    facts = np.empty((count, 2 * m, 6 * m), np.uint32)  # a word is four channels
-    numbers = np.empty(2 * m, np.uint64)
+    size, width = count * 12 * m * m, rounded_up(2 * m, 8)
+    facts = np.empty(size + 3 * width, np.uint32)  # a word is four channels
+    numbers = np.zeros(width, np.uint64)
     for row in range(count):
         for block in range(m):
             numbers[block] = _numbers(on, row, block)
             numbers[m + block] = _numbers(goal, row, block) | 1
         for i in range(2 * m):
-            a = numbers[i]
-            for j in range(2 * m):
+            a, line = numbers[i], (row * 2 * m + i) * 6 * m
+            for j in range(width):
                 less, greater = _less(a, numbers[j]), _less(numbers[j], a)
-                facts[row, i, 3 * j] = less
-                facts[row, i, 3 * j + 1] = ALL_FOUR ^ less ^ greater
-                facts[row, i, 3 * j + 2] = greater
-    return facts.view(np.int8).reshape(count, 2 * m, 2 * m, 12)
+                facts[at(line, 3 * j)] = less
+                facts[at(line, 3 * j + 1)] = ALL_FOUR ^ less ^ greater
+                facts[at(line, 3 * j + 2)] = greater
+    return facts[:size].view(np.int8).reshape(count, 2 * m, 2 * m, 12)
 
 
 @njit(cache=True)
@@ -50,17 +54,33 @@ def _less(a: np.uint64, b: np.uint64) -> np.uint32:
 
 
 @njit(cache=True)
-def relations(on: np.ndarray, goal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The relational encoding: (batch, m, 1) and (batch, m, m, 4)."""
+def relations(on: np.ndarray, goal: np.ndarray) -> np.ndarray:
+    """The binary part of the relational encoding: (batch, m, m, 4)."""
     count, m = on.shape
-    unary, binary = np.zeros((count, m, 1), np.int8), np.zeros((count, m, m, 4), np.int8)
-    unary[:, 0, 0] = 1
-    for channel, world in ((0, on), (2, goal)):
-        for row in range(count):
-            for block in range(1, m):
-                binary[row, block, world[row, block], channel] = 1
-                under = block
-                while under:
-                    under = world[row, under]
-                    binary[row, block, under, channel + 1] = 1
-    return unary, binary
+    facts = np.zeros((count, m, m, 4), np.int8)
+    for row in range(count):
+        for block in range(1, m):
+            _mark_beneath(facts, on, row, block, ON)
+            _mark_beneath(facts, goal, row, block, GOAL_ON)
+    return facts
+
+
+@njit(cache=True)
+def update_relations(facts: np.ndarray, on: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> None:
+    """Follow moves that `on` already shows. A moved block has nothing on it, so only its own facts change."""
+    m = on.shape[1]
+    for k, row in enumerate(rows):
+        block = actions[k] // m
+        for other in range(m):
+            facts[row, block, other, ON] = facts[row, block, other, ON + 1] = 0
+        _mark_beneath(facts, on, row, block, ON)
+
+
+@njit(cache=True, inline="always")
+def _mark_beneath(facts: np.ndarray, on: np.ndarray, row: int, block: int, channel: int) -> None:
+    """Set the block's On in this channel and its Above in the next."""
+    facts[row, block, on[row, block], channel] = 1
+    under = block
+    while under:
+        under = on[row, under]
+        facts[row, block, under, channel + 1] = 1

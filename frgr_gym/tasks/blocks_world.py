@@ -53,20 +53,22 @@ class BlocksWorld(SequentialTask):
         return self.n + 1
 
     def draw(self, rng: np.random.Generator, count: int) -> State:
-        on, goal = towers(rng, count, self.n)
-        return {"on": on, "goal": goal}
+        return self._state(*towers(rng, count, self.n))
 
     def observe(self, state: State) -> dict[str, np.ndarray]:
         if self.encoding == "paper":
             return {"binary": encodings.coordinates(state["on"], state["goal"])}
-        unary, binary = encodings.relations(state["on"], state["goal"])
-        return {"unary": unary, "binary": binary}
+        is_ground = np.zeros((*state["on"].shape, 1), np.int8)
+        is_ground[:, GROUND] = 1
+        return {"unary": is_ground, "binary": state["relations"].copy()}
 
     def mask(self, state: State) -> np.ndarray:
         return _legal(state["on"])
 
     def move(self, state: State, rows: np.ndarray, actions: np.ndarray) -> None:
         _put(state["on"], rows, actions)
+        if self.encoding == "relational":
+            encodings.update_relations(state["relations"], state["on"], rows, actions)
 
     def solved(self, state: State) -> np.ndarray:
         return _same(state["on"], state["goal"])
@@ -80,10 +82,16 @@ class BlocksWorld(SequentialTask):
 
     def parse(self, instance: Instance) -> State:
         start, goal = checks.fields(instance, "start", "goal")
-        return {"on": self._world("'start'", start), "goal": self._world("'goal'", goal)}
+        return self._state(self._world("'start'", start), self._world("'goal'", goal))
 
     def to_instance(self, state: State, row: int = 0) -> Instance:
         return {"start": state["on"][row, 1:].tolist(), "goal": state["goal"][row, 1:].tolist()}
+
+    def _state(self, on: np.ndarray, goal: np.ndarray) -> State:
+        state = {"on": on, "goal": goal}
+        if self.encoding == "relational":  # updating them after a move is far cheaper than deriving them anew
+            state["relations"] = encodings.relations(on, goal)
+        return state
 
     def _world(self, what: str, places: Any) -> np.ndarray:
         on = [checks.integer(f"Each entry of {what}", x, 0, self.n) for x in checks.items(what, places, self.n)]

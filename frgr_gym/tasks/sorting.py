@@ -1,6 +1,7 @@
 """Sorting an array by swaps."""
 
 import numbers
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,6 +13,7 @@ from frgr_gym.generators.arrangements import permutations
 from frgr_gym.sequential import SequentialTask
 from frgr_gym.state import State
 from frgr_gym.task import Instance
+from frgr_gym.tasks.lanes import at, rounded_up
 
 
 class Sorting(SequentialTask):
@@ -37,29 +39,30 @@ class Sorting(SequentialTask):
     }
 
     def draw(self, rng: np.random.Generator, count: int) -> State:
-        return {"values": permutations(rng, count, self.n)}
+        ranks = permutations(rng, count, self.n)  # how many values are smaller: all that the kernels need
+        return {"values": ranks.astype(np.float64), "ranks": ranks}
 
     def observe(self, state: State) -> dict[str, np.ndarray]:
-        return {"binary": _compare(state["values"])}
+        return {"binary": _compare(state["ranks"])}
 
     def mask(self, state: State) -> np.ndarray:
-        return _differ(state["values"])
+        return _differ(state["ranks"])
 
     def move(self, state: State, rows: np.ndarray, actions: np.ndarray) -> None:
-        _swap(state["values"], rows, actions)
+        _swap(state["values"], state["ranks"], rows, actions)
 
     def solved(self, state: State) -> np.ndarray:
-        return _in_order(state["values"])
+        return _in_order(state["ranks"])
 
     def default_horizon(self, state: State) -> int:
         return 2 * self.n
 
     def expert(self, state: State) -> np.ndarray:
-        values = state["values"]
-        goal = np.sort(values, axis=1)
-        misplaced = values != goal
+        ranks = state["ranks"]
+        goal = np.sort(ranks, axis=1)
+        misplaced = ranks != goal
         i = misplaced.argmax(axis=1)
-        j = (misplaced & (values == np.take_along_axis(goal, i[:, None], axis=1))).argmax(axis=1)
+        j = (misplaced & (ranks == np.take_along_axis(goal, i[:, None], axis=1))).argmax(axis=1)
         return i * self.n + j
 
     def describe(self, action: int) -> str:
@@ -70,52 +73,75 @@ class Sorting(SequentialTask):
         for value in values:
             if isinstance(value, bool) or not isinstance(value, numbers.Real) or not -np.inf < value < np.inf:
                 raise InputError(f"'values' must hold finite numbers, but one is {checks.show(value)}.")
+        in_order = sorted(values)
+        ranks = [bisect_left(in_order, value) for value in values]
         if any(isinstance(value, numbers.Integral) and abs(int(value)) > 2**53 for value in values):
-            # Floats would merge such neighbours, and only the order matters.
-            values = list(map(sorted(values).index, values))
-        return {"values": np.array([values], np.float64)}
+            values = ranks  # floats would merge such numbers
+        return {"values": np.array([values], np.float64), "ranks": np.array([ranks], np.int16)}
 
     def to_instance(self, state: State, row: int = 0) -> Instance:
         return {"values": [int(value) if value.is_integer() else value for value in state["values"][row].tolist()]}
 
 
 @njit(cache=True)
-def _compare(values: np.ndarray) -> np.ndarray:
-    count, n = values.shape
-    facts = np.empty((count, n, n, 6), np.int8)
-    for row in range(count):
-        for i in range(n):
-            a, line = values[row, i], facts[row, i].reshape(-1)
-            for j in range(n):
-                b = values[row, j]
-                line[6 * j], line[6 * j + 1], line[6 * j + 2] = a > b, a == b, a < b
-                line[6 * j + 3], line[6 * j + 4], line[6 * j + 5] = i > j, i == j, i < j
-    return facts
+def _subtract_pairs(numbers: np.ndarray, n: int, differences: np.ndarray) -> None:
+    """differences[i*n + j] = numbers[i] - numbers[j]. Both arrays have slack."""
+    for i in range(n):
+        a = numbers[i]
+        for j in range(len(numbers)):
+            differences[at(i * n, j)] = a - numbers[j]
 
 
 @njit(cache=True)
-def _differ(values: np.ndarray) -> np.ndarray:
-    count, n = values.shape
-    mask = np.empty((count, n, n), np.int8)
+def _compare(ranks: np.ndarray) -> np.ndarray:
+    count, n = ranks.shape
+    facts = np.empty((count, 3 * n * n), np.uint16)  # a word is two channels
+    numbers = np.arange(rounded_up(n, 16)).astype(np.int16)
+    by_index, by_value = np.empty(n * n + 16, np.int16), np.empty(n * n + 16, np.int16)
+    _subtract_pairs(numbers, n, by_index)
     for row in range(count):
         for i in range(n):
-            a = values[row, i]
-            for j in range(n):
-                mask[row, i, j] = a != values[row, j]
-    return mask.reshape(count, n * n)
+            numbers[i] = ranks[row, i]
+        _subtract_pairs(numbers, n, by_value)
+        for pair in range(n * n):
+            value, index = by_value[pair], by_index[pair]
+            facts[row, 3 * pair] = (value > 0) | (value == 0) << 8
+            facts[row, 3 * pair + 1] = (value < 0) | (index > 0) << 8
+            facts[row, 3 * pair + 2] = (index == 0) | (index < 0) << 8
+    return facts.view(np.int8).reshape(count, n, n, 6)
 
 
 @njit(cache=True)
-def _swap(values: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> None:
+def _differ(ranks: np.ndarray) -> np.ndarray:
+    count, n = ranks.shape
+    mask = np.empty((count, n * n), np.int8)
+    for row in range(count):
+        mask[row] = 1
+        total = 0
+        for i in range(n):
+            mask[row, at(i * n, i)] = 0
+            total += ranks[row, i]
+        if total < n * (n - 1) // 2:  # there are ties
+            for i in range(n):
+                for j in range(n):
+                    mask[row, at(i * n, j)] = ranks[row, i] != ranks[row, j]
+    return mask
+
+
+@njit(cache=True)
+def _swap(values: np.ndarray, ranks: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> None:
     for k, row in enumerate(rows):
-        i, j = divmod(actions[k], values.shape[1])
+        i, j = divmod(actions[k], ranks.shape[1])
         values[row, i], values[row, j] = values[row, j], values[row, i]
+        ranks[row, i], ranks[row, j] = ranks[row, j], ranks[row, i]
 
 
 @njit(cache=True)
-def _in_order(values: np.ndarray) -> np.ndarray:
-    ordered = np.ones(len(values), np.bool_)
-    for row in range(len(values)):
-        for i in range(1, values.shape[1]):
-            ordered[row] &= values[row, i - 1] <= values[row, i]
+def _in_order(ranks: np.ndarray) -> np.ndarray:
+    ordered = np.ones(len(ranks), np.bool_)
+    for row in range(len(ranks)):
+        for i in range(1, ranks.shape[1]):
+            if ranks[row, i - 1] > ranks[row, i]:
+                ordered[row] = False
+                break
     return ordered
