@@ -71,7 +71,7 @@ class FRGR:
         """γ · Σ |θ[ν]| over ν in ω ∩ ε (Equation 2); zero until a pattern has been mined."""
         matched = self._match()
         if matched is None:
-            return self._weights.matrices[0][:0].sum()  # a zero that `backward` can be called on
+            return self._weights.parameters[0][:0].sum()  # a zero that `backward` can be called on
         return self.gamma * self._weights.l1(matched)
 
     def add_gradient(self) -> None:
@@ -114,7 +114,7 @@ class FRGR:
         self._failed, self._penalised = state["failed"], state["penalised"]
 
     def _shapes(self) -> list[list[int]]:
-        return [list(matrix.shape) for matrix in self._weights.matrices]
+        return [[matrix.rows, matrix.columns] for matrix in self._weights.matrices]
 
     def _reflect(self) -> None:
         mined, bounded = mine(self._ring, self.support)

@@ -1,10 +1,11 @@
 """The weight matrices that FRGR watches, as one list of rows."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from agents.frgr.mining import NONE
 from frgr_gym import InputError
@@ -12,20 +13,40 @@ from frgr_gym import InputError
 Item = tuple[str, int, int]  # a weight's name, a row and a column
 
 
+class Matrix(NamedTuple):
+    """A whole parameter, as in a Linear layer, or a slice of one, as in a logic machine."""
+
+    name: str
+    parameter: nn.Parameter
+    offset: int
+    rows: int
+    columns: int
+
+    def values(self) -> Tensor:
+        flat = self.parameter.detach().flatten()
+        return flat[self.offset : self.offset + self.rows * self.columns].view(self.rows, self.columns)
+
+
 class Weights:
     """A model's matrices, one under another. A choice of weights is a column, or NONE, for each of their rows."""
 
     def __init__(self, model: nn.Module) -> None:
-        found = _trainable(_unit_weights(model)) or _trainable(_linear_weights(model))
+        # A matrix that layers share counts once.
+        found = {(matrix.parameter, matrix.offset): matrix for matrix in _matrices(model)}
         if not found:
             raise InputError(f"FRGR needs a logic machine or Linear layers to train; {type(model).__name__} has none.")
-        self.names, self.matrices = list(found), list(found.values())
-        heights, widths = np.array([matrix.shape for matrix in self.matrices]).T
-        self.rows = int(heights.sum())
-        self._matrix_of_row = np.repeat(np.arange(len(found)), heights)
-        self._first_rows = heights.cumsum() - heights
-        row_widths = widths[self._matrix_of_row]
-        self._row_starts = row_widths.cumsum() - row_widths  # in the matrices flattened and joined
+        self.matrices = list(found.values())
+        self.parameters = list(dict.fromkeys(matrix.parameter for matrix in self.matrices))
+        self.rows = sum(matrix.rows for matrix in self.matrices)
+        # Where each row starts, in the parameters flattened and joined.
+        sizes = [parameter.numel() for parameter in self.parameters]
+        starts = dict(zip(self.parameters, np.cumsum(sizes) - sizes, strict=True))
+        self._row_starts = np.concatenate(
+            [
+                starts[matrix.parameter] + matrix.offset + matrix.columns * np.arange(matrix.rows)
+                for matrix in self.matrices
+            ]
+        )
         self._addresses: list[int] = []
         self._views: _Views | None = None
 
@@ -33,11 +54,11 @@ class Weights:
         """The column of each row's largest signed weight (Equation 1)."""
         if views := self._numpy_views():
             return np.concatenate([matrix.argmax(1) for matrix in views.matrices])
-        return torch.cat([matrix.detach().argmax(1) for matrix in self.matrices]).cpu().numpy()
+        return torch.cat([matrix.values().argmax(1) for matrix in self.matrices]).cpu().numpy()
 
-    def l1(self, columns: np.ndarray) -> torch.Tensor:
+    def l1(self, columns: np.ndarray) -> Tensor:
         """The sum of the chosen weights' magnitudes."""
-        flat = torch.cat([matrix.flatten() for matrix in self.matrices])
+        flat = torch.cat([parameter.flatten() for parameter in self.parameters])
         return flat[torch.from_numpy(self._places(columns))].abs().sum()
 
     def add_l1_gradient(self, columns: np.ndarray, scale: float) -> None:
@@ -48,64 +69,61 @@ class Weights:
             return
         places = self._places(columns)
         views.gradient.fill(0)
-        views.gradient[places] = scale * np.sign(np.concatenate(views.matrices, axis=None)[places])
+        views.gradient[places] = scale * np.sign(np.concatenate(views.parameters, axis=None)[places])
         with torch.no_grad():
-            torch._foreach_add_([_gradient(matrix) for matrix in self.matrices], views.gradient_parts)
+            torch._foreach_add_([_gradient(parameter) for parameter in self.parameters], views.gradient_parts)
 
     def items(self, columns: np.ndarray) -> list[Item]:
         """The chosen weights by name."""
-        return [
-            (self.names[matrix], row - int(self._first_rows[matrix]), int(columns[row]))
-            for row, matrix in enumerate(self._matrix_of_row)
-            if columns[row] != NONE
-        ]
+        rows = ((matrix.name, row) for matrix in self.matrices for row in range(matrix.rows))
+        return [(*row, column) for row, column in zip(rows, columns.tolist(), strict=True) if column != NONE]
 
     def _places(self, columns: np.ndarray) -> np.ndarray:
         return (self._row_starts + columns)[columns != NONE]
 
     def _numpy_views(self) -> "_Views | None":
         # `model.to(...)` and the like give a parameter new memory, which leaves a view of it stale.
-        addresses = [matrix.data_ptr() for matrix in self.matrices]
+        addresses = [parameter.data_ptr() for parameter in self.parameters]
         if addresses != self._addresses:
-            viewable = all(m.is_cpu and m.dtype in (torch.float32, torch.float64) for m in self.matrices)
-            self._addresses, self._views = addresses, _Views(self.matrices) if viewable else None
+            self._addresses, self._views = addresses, _Views(self) if all(map(_is_viewable, self.parameters)) else None
         return self._views
 
 
 class _Views:
     """On matrices this small, a NumPy call costs a fraction of a torch call."""
 
-    def __init__(self, matrices: list[nn.Parameter]) -> None:
-        self.matrices = [matrix.detach().numpy() for matrix in matrices]
-        self.gradient = np.zeros_like(np.concatenate(self.matrices, axis=None))
-        parts = torch.from_numpy(self.gradient).split([matrix.numel() for matrix in matrices])
-        self.gradient_parts = [part.view_as(matrix) for part, matrix in zip(parts, matrices, strict=True)]
+    def __init__(self, weights: Weights) -> None:
+        self.matrices = [matrix.values().numpy() for matrix in weights.matrices]
+        self.parameters = [parameter.detach().numpy() for parameter in weights.parameters]
+        self.gradient = np.zeros_like(np.concatenate(self.parameters, axis=None))
+        parts = torch.from_numpy(self.gradient).split([values.size for values in self.parameters])
+        self.gradient_parts = [part.view(values.shape) for part, values in zip(parts, self.parameters, strict=True)]
 
 
-def _gradient(matrix: nn.Parameter) -> torch.Tensor:
-    if (gradient := matrix.grad) is None:
-        gradient = matrix.grad = torch.zeros_like(matrix)
+def _is_viewable(parameter: nn.Parameter) -> bool:
+    return parameter.is_cpu and parameter.is_contiguous() and parameter.dtype in (torch.float32, torch.float64)
+
+
+def _gradient(parameter: nn.Parameter) -> Tensor:
+    if (gradient := parameter.grad) is None:
+        gradient = parameter.grad = torch.zeros_like(parameter)
     return gradient
 
 
-def _unit_weights(model: nn.Module) -> Iterator[tuple[str, torch.Tensor]]:
+def _matrices(model: nn.Module) -> Iterator[Matrix]:
+    """The machines' units, or with no machine the Linear layers' weights: those that an optimiser moves."""
+    if any(map(nn.parameter.is_lazy, model.parameters())):
+        raise InputError("The model has a lazy layer with no weights yet. Run it once before making FRGR.")
+    has_machine = any(hasattr(module, "unit_weights") for module in model.modules())
     for prefix, module in model.named_modules():
         if callable(unit_weights := getattr(module, "unit_weights", None)):
-            yield from ((f"{prefix}.{name}", weight) for name, weight in unit_weights().items())
-
-
-def _linear_weights(model: nn.Module) -> Iterator[tuple[str, torch.Tensor]]:
-    for prefix, module in model.named_modules():
-        if isinstance(module, nn.Linear):
-            if nn.parameter.is_lazy(module.weight):
-                raise InputError("The model has a lazy layer with no weights yet. Run it once before making FRGR.")
-            yield f"{prefix}.weight", module.weight
-
-
-def _trainable(weights: Iterator[tuple[str, torch.Tensor]]) -> dict[str, nn.Parameter]:
-    """Those that an optimiser moves; a matrix that layers share counts once."""
-    found: dict[int, tuple[str, nn.Parameter]] = {}
-    for name, weight in weights:
-        if isinstance(weight, nn.Parameter) and weight.requires_grad and weight.numel():
-            found.setdefault(id(weight), (name.removeprefix("."), weight))
-    return dict(found.values())
+            weights = unit_weights()
+        elif isinstance(module, nn.Linear) and not has_machine:
+            weights = {"weight": module.weight}
+        else:
+            continue
+        for name, weight in weights.items():
+            for parameter in module.parameters():
+                offset = (weight.data_ptr() - parameter.data_ptr()) // parameter.element_size()
+                if parameter.requires_grad and 0 <= offset < parameter.numel():
+                    yield Matrix(f"{prefix}.{name}".removeprefix("."), parameter, offset, *weight.shape)

@@ -91,10 +91,23 @@ def test_a_machine_inside_a_model_hides_its_linear_layers():
     }
 
 
+@pytest.mark.parametrize("target", [torch.float32, torch.bfloat16, CUDA])
+def test_each_of_two_machines_is_penalised_on_its_own_units(target):
+    machines = nn.ModuleList(LogicMachine(inputs={2: 3}, outputs=[1], depth=d, breadth=2) for d in (2, 3))
+    frgr = FRGR(machines, tau=1)
+    machines.to(target)
+    fail(frgr, 1).add_gradient()
+    for machine in machines:
+        units = machine.unit_weights().values()
+        penalty = 0.1 * sum(unit.max(1).values.abs().sum() for unit in units)
+        torch.testing.assert_close(machine.weights.grad, *torch.autograd.grad(penalty, machine.weights))
+        torch.testing.assert_close(machine.weights.grad, *torch.autograd.grad(frgr.penalty(), machine.weights))
+
+
 def test_frozen_layers_are_left_out_and_tied_ones_count_once():
     model = nn.Sequential(nn.Linear(2, 2).requires_grad_(False), nn.Linear(2, 2), nn.Linear(2, 2))
     model[2].weight = model[1].weight
-    assert [item[:2] for item in fail(FRGR(model, tau=1), 1).pattern] == [("1.weight", 0), ("1.weight", 1)]
+    assert [item[:2] for item in fail(FRGR(model, tau=1), 1).pattern] == [("2.weight", 0), ("2.weight", 1)]
 
 
 def test_the_controls():
