@@ -44,6 +44,10 @@ class Results:
 
     def missing(self, trials: list[Trial]) -> list[Trial]:
         """The trials that have no result yet. Results from other options must not pass for theirs."""
+        spellings = {variant.lower(): variant for _, variant, _ in self.rows}
+        for variant in {trial.variant for trial in trials}:
+            if (spelling := spellings.get(variant.lower(), variant)) != variant:
+                raise InputError(f"{self.path} spells the variant {variant} as {spelling}. Spell it the same way.")
         done = {key: row for key, row in self.rows.items() if row["status"] == DONE}
         wanted = {(trial.env, trial.variant): trial.options for trial in trials}
         for (env, variant, _), row in done.items():
@@ -102,19 +106,23 @@ def _cell(value: Any) -> str:
 
 def _read(path: Path) -> dict[Key, Row]:
     rows: dict[Key, Row] = {}
+    spellings: dict[str, str] = {}
     if not path.exists():
         return rows
     with path.open(encoding="utf-8-sig", newline="") as file:
         reader = csv.reader(file, skipinitialspace=True, strict=True)
         lines = ([cell.strip() for cell in line] for line in reader if "".join(line).strip())
         try:
-            header = [column.lower() for column in next(lines, FIRST_COLUMNS)]
+            header = [column.lower().replace(" ", "_") for column in next(lines, FIRST_COLUMNS)]
             if not set(FIRST_COLUMNS) <= set(header):
                 raise ValueError(f"expected a comma-separated header with {', '.join(FIRST_COLUMNS)}")
             for line in lines:
                 if len(line) != len(header):
                     raise ValueError(f"expected {len(header)} cells, got {len(line)}")
                 row = _checked({column: cell for column, cell in zip(header, line, strict=True) if column})
+                name = f"{row['env']}, {row['variant']}"
+                if (spelling := spellings.setdefault(name.lower(), name)) != name:
+                    raise ValueError(f"{name} is spelled {spelling} in an earlier row")
                 if rows.setdefault((row["env"], row["variant"], int(row["seed"])), row) is not row:
                     raise ValueError("an earlier row has the same env, variant and seed")
         except (ValueError, csv.Error) as error:

@@ -48,7 +48,7 @@ def _results(seeds: Seeds) -> list[str]:
     return [
         f"{sum(row['graduated'] == 'True' for row in rows)}/{len(rows)}",
         str(sum(row["status"] == CRASHED for row in rows)),
-        "; ".join(sorted(sizes)) or "–",
+        "; ".join(sorted(sizes)) or "-",
         _estimate(_values(seeds, "seconds", seeds), ".1f", np.median),
         *(_estimate(_values(seeds, column, seeds), f".{figure.digits}f") for column, figure in FIGURES.items()),
     ]
@@ -72,7 +72,7 @@ def _values(seeds: Seeds, column: str, chosen: Iterable[int]) -> np.ndarray:
 
 def _estimate(values: np.ndarray, style: str, statistic: Callable = np.mean) -> str:
     if not len(values) or not np.isfinite(values).all():
-        return "–"
+        return "-"
     centre = f"{statistic(values):{style}}"
     if len(values) == 1:
         return centre

@@ -44,6 +44,8 @@ def test_a_sweep_writes_a_row_a_run_and_resumes_from_the_csv_alone():
     assert "-50.00 [-50.00, -50.00]" in summary["table"] == Path("results/toy.md").read_text()
     with pytest.raises(InputError, match="with the options '--no-frgr', not '--updates 8'"):
         run(variants=("plain: --updates 8",), seeds=("5",), csv=csv)
+    with pytest.raises(InputError, match="spells the variant Plain as plain"):
+        run(variants=("Plain: --no-frgr",), csv=csv)
 
 
 def test_a_crash_costs_only_its_own_run_and_is_tried_again_next_time():

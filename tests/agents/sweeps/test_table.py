@@ -27,7 +27,7 @@ def last_row(text):
 
 def test_failed_and_crashed_seeds_count_in_every_mean(read):
     row = last_row(markdown(read(HEADER + ROWS)))
-    assert (row["graduated"], row["crashed"], row["updates"]) == ("1/3", "1", "–")
+    assert (row["graduated"], row["crashed"], row["updates"]) == ("1/3", "1", "-")
     assert row["success %, large n"] == "50.00 [0.00, 100.00]"
     assert (row["seconds"][:4], row["median seconds"][:4]) == ("30.0", "40.0")
 
@@ -50,7 +50,9 @@ def test_names_stay_text(read):
 
 
 def test_a_csv_saved_by_a_spreadsheet_reads_the_same(read):
-    saved = "\ufeff" + HEADER.upper() + ",,,\n" + ROWS.replace("True", "TRUE").replace(",", ", ") + "\n"
+    saved = (
+        "\ufeff" + HEADER.upper().replace("_", " ") + ",,,\n" + ROWS.replace("True", "TRUE").replace(",", ", ") + "\n"
+    )
     assert read(saved.replace("\n", "\r\n")) == read(HEADER + ROWS)
 
 
@@ -58,6 +60,7 @@ def test_a_csv_saved_by_a_spreadsheet_reads_the_same(read):
     ("text", "message"),
     [
         ("name,age\nAda,36\n", "line 1: expected a comma-separated header"),
+        (HEADER + ROWS + "PATH,a,7,,done,True,1,1\n", "line 5: PATH, a is spelled Path, a"),
         (HEADER + "Path,a,0,,done\n", "line 2: expected 8 cells"),
         (HEADER + ROWS + ROWS, "line 5: an earlier row"),
         (HEADER + "Path,a,0,,done,True,soon,1\n", "soon"),
