@@ -13,6 +13,8 @@ from agents.nlm.engine import Engine
 from agents.nlm.structure import Structure, Unit
 from frgr_gym import InputError
 
+LEAST_SPREAD = 0.02  # so that a unit that hardly varies on a sample does not get huge weights
+
 
 class LogicMachine(nn.Module):
     """A Neural Logic Machine: predicates in, predicates out, with weights that do not depend on the number of objects.
@@ -48,7 +50,29 @@ class LogicMachine(nn.Module):
         """Draw every unit as `nn.Linear` does."""
         for unit in self.structure.units:
             for values in self.slices(unit, self.weights.detach()):
-                values.uniform_(-1 / math.sqrt(unit.columns), 1 / math.sqrt(unit.columns), generator=generator)
+                values.copy_((2 * torch.rand(values.shape, generator=generator) - 1) / math.sqrt(unit.columns))
+
+    @torch.no_grad()
+    def calibrate(self, facts: Mapping[int, Tensor], present: Tensor | None = None) -> None:
+        """Shift and scale each unit, in turn, so that on these facts its sigmoids get inputs of mean 0 and spread 1.
+
+        Drawn as `nn.Linear` draws them, a few layers of sigmoids give nearly the same value for every tuple, and no
+        gradient reaches the first. Call this once, before training.
+        """
+
+        def standardise(unit: Unit, z: Tensor) -> Tensor:
+            if z.numel() == 0:  # fewer objects than the unit's arity
+                return z
+            weight, bias = self.slices(unit, self.weights)
+            spread, mean = torch.std_mean(z.flatten(0, 1), dim=0, correction=0)
+            scale = 1 / (spread + LEAST_SPREAD)
+            shifted = (z - mean) * scale  # first, since z may be a view of the bias
+            weight.mul_(scale[:, None])
+            bias.sub_(mean).mul_(scale)
+            return shifted
+
+        tensors = self._check(facts, present, self.weights)
+        portable.run(self.structure, lambda unit: self.slices(unit, self.weights), tensors, present, standardise)
 
     def slices(self, unit: Unit, flat: Tensor) -> tuple[Tensor, Tensor]:
         """A unit's (width, columns) weight and its bias, as views of `weights` or of anything laid out like it."""

@@ -1,0 +1,61 @@
+"""Test a trained logic machine on fresh instances of any size."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import tyro
+
+from agents.runs import command
+from agents.runs.options import Assignments, check_range, parse_assignments
+
+
+@dataclass
+class Config:
+    """Test a trained logic machine on fresh instances of any size."""
+
+    run: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="RUN")]
+    """A run folder, or the name of a shipped policy such as Path."""
+    n: int | None = None
+    """The size; by default the task's small and large test sizes."""
+    episodes: int = 100
+    """How many instances."""
+    seed: int = 0
+    """For the instances."""
+    env: str | None = None
+    """The task, if it is not the one that the policy was trained on, or is registered by a module of your own."""
+    env_arg: Assignments = ()
+    """An argument for the task's constructor, over those of the run. May be repeated."""
+    device: str = "cpu"
+    """A torch device, such as cuda."""
+    threads: int = 1
+    """CPU threads to compute on."""
+    quiet: bool = False
+    """Print nothing."""
+
+    def __post_init__(self) -> None:
+        check_range("episodes", self.episodes, 1, 10**7)
+        check_range("seed", self.seed, 0, 2**32 - 1)
+        check_range("threads", self.threads, 1, 256)
+
+
+def evaluate(config: Config) -> dict[str, Any]:
+    """Print and return the scores, by size."""
+    from agents.learning import scoring, tasks
+    from agents.learning.recipes import sizes_to_test
+    from agents.learning.threads import limit_threads
+    from agents.policy import load_policy
+    from agents.runs.display import Display
+
+    policy = load_policy(config.run, config.device)
+    env, arguments, task = tasks.task_for(policy, config.run, config.env, parse_assignments(config.env_arg))
+    with limit_threads(config.threads), Display(config.quiet) as display:
+        test = {
+            str(n): scoring.score(policy, scoring.task_to_test(env, arguments, n), config.episodes, config.seed)
+            for n in (sizes_to_test(task) if config.n is None else [config.n])
+        }
+        scoring.show(display, test)
+    return {"env": env, "test": test}
+
+
+if __name__ == "__main__":
+    command.main(Config, evaluate)

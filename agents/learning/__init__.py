@@ -1,0 +1,1 @@
+"""What `agents.reinforce` and `agents.supervised` are made of. Only `options` and `recipes` load without torch."""

@@ -1,0 +1,203 @@
+"""Lessons, exams, promotion, demotion, and the replay of failed instances."""
+
+import enum
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from curricula.schedule import Schedule
+from curricula.supply import Fresh, Page, Scarce
+from frgr_gym import InputError, State, Task
+from frgr_gym.state import batch_size, join, select
+
+Judge = Callable[[Task, State], ArrayLike]
+"""Plays a batch of instances as well as the learner can, and says which it solved."""
+
+MEMORY = 0.9  # how much of the recent success rate carries over from one batch to the next
+HOPELESS = 0.05
+
+
+class Verdict(enum.StrEnum):
+    FAILED = "failed"
+    PROMOTED = "promoted"
+    GRADUATED = "graduated"
+
+
+class Exam(NamedTuple):
+    lesson: int
+    played: int
+    failures: int
+    verdict: Verdict
+
+
+@dataclass
+class Progress:
+    lesson: int
+    graduated: bool = False
+    success: float = 0.0  # recent, in this lesson
+    batches: int = 0
+    next_exam: int = 0
+    hopeless: int = 0  # batches in a row
+    stuck: int = 0  # batches since the highest lesson so far was reached
+    highest: int = 0
+
+
+class Curriculum:
+    """Train on `draw`, tell `record` how it went, and call `examine` when `exam_due`, until `graduated`.
+
+    Args:
+        env: a task's name or id.
+        schedule: the lessons and the rest of the numbers.
+        arguments: for the task's constructor, beside n.
+        final_arguments: further variants of the task that the last exam covers, such as `[{"distance": 5}]`.
+        examples: train on this many instances only, all lessons together. Exams are then fixed, and never replayed.
+        seed: for all instances and draws.
+    """
+
+    def __init__(
+        self,
+        env: str,
+        schedule: Schedule | None = None,
+        arguments: Mapping[str, Any] | None = None,
+        final_arguments: Sequence[Mapping[str, Any]] = (),
+        examples: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.schedule = schedule = schedule or Schedule()
+        fresh = Fresh(env, arguments or {}, final_arguments, schedule.last)
+        fresh.task(schedule.first)  # so that a first lesson too small for the task is refused now
+        lessons = range(schedule.first, schedule.last + 1)
+        self._supply = fresh if examples is None else Scarce(fresh, lessons, examples, seed)
+        self._rng = np.random.default_rng([seed, 0])
+        self._pools: dict[str, State] = {}
+        self.restart()
+
+    def restart(self) -> None:
+        """Go back to the first lesson, for a new learner."""
+        self.progress = Progress(self.schedule.first)
+        self._move_to(self.schedule.first)
+
+    @property
+    def lesson(self) -> int:
+        """The n now being learnt."""
+        return self.progress.lesson
+
+    @property
+    def task(self) -> Task:
+        return self._supply.task(self.lesson)
+
+    @property
+    def graduated(self) -> bool:
+        return self.progress.graduated
+
+    @property
+    def exam_due(self) -> bool:
+        progress = self.progress
+        return progress.batches >= progress.next_exam and progress.success >= self.schedule.ready
+
+    def draw(self, count: int) -> tuple[Task, State]:
+        """A batch of training instances, all of one size."""
+        schedule, rng, parts = self.schedule, self._rng, []
+        if self._pools:
+            n, shares = self.lesson, {"failed": schedule.replay_failed, "solved": schedule.replay_solved}
+            spaced = (np.arange(count) + rng.random()) / count  # the shares hold in every batch, and on average for one
+            ends = np.searchsorted(spaced, np.cumsum(list(shares.values())))
+            for name, size in zip(shares, np.diff(ends, prepend=0), strict=True):
+                if size and name in self._pools:
+                    parts.append(select(self._pools[name], rng.integers(batch_size(self._pools[name]), size=size)))
+        else:
+            n = int(rng.integers(max(schedule.first, self.lesson - schedule.window + 1), self.lesson + 1))
+        if missing := count - sum(map(batch_size, parts)):
+            parts.append(self._supply.draw(rng, n, missing))
+        return self._supply.task(n), join(parts)
+
+    def sample(self, count: int) -> tuple[Task, State]:
+        """Training instances from the middle lesson, to set a new learner's scales by."""
+        n = (self.schedule.first + self.schedule.last) // 2
+        return self._supply.task(n), self._supply.draw(self._rng, n, count)
+
+    def record(self, solved: ArrayLike) -> bool:
+        """Note which of a batch's attempts succeeded. Return whether that brought a demotion."""
+        progress, solved = self.progress, np.asarray(solved)
+        progress.batches += 1
+        progress.stuck += 1
+        progress.success = MEMORY * progress.success + (1 - MEMORY) * int(np.count_nonzero(solved)) / solved.size
+        progress.hopeless = progress.hopeless + 1 if progress.success < HOPELESS else 0
+        if demoted := 0 < self.schedule.patience <= progress.hopeless and self.lesson > self.schedule.first:
+            self._move_to(self.lesson - 1)
+        return demoted
+
+    def examine(self, judge: Judge) -> Exam:
+        """Sit the lesson's exam. Passing brings the next lesson; failing, the replay of what was failed."""
+        schedule, lesson, supply = self.schedule, self.lesson, self._supply
+        allowed = schedule.failures_allowed(lesson)
+        played = failures = 0
+        if isinstance(supply, Scarce):  # the training instances fill the pools, and must be mastered first
+            played, failures = self._sit(judge, supply.revision(self._rng, lesson), 0, keep=True)
+            if failures <= allowed * played // schedule.exam_size(lesson):
+                self.progress.stuck = 0
+                pages = supply.exam(self._rng, lesson, schedule.exam_size(lesson))
+                played, failures = self._sit(judge, pages, allowed, keep=False)
+            else:
+                allowed = 0
+        else:
+            pages = supply.exam(self._rng, lesson, schedule.exam_size(lesson))
+            played, failures = self._sit(judge, pages, allowed, keep=True)
+
+        if failures > allowed:
+            self.progress.next_exam = self.progress.batches + schedule.interval + int(schedule.rest * played)
+            return Exam(lesson, played, failures, Verdict.FAILED)
+        if lesson < schedule.last:
+            self._move_to(lesson + 1)
+            return Exam(lesson, played, failures, Verdict.PROMOTED)
+        self.progress.graduated = True
+        return Exam(lesson, played, failures, Verdict.GRADUATED)
+
+    def state_dict(self) -> dict[str, Any]:
+        """All that changes, as JSON values and NumPy arrays."""
+        return {"progress": asdict(self.progress), "pools": dict(self._pools), "rng": self._rng.bit_generator.state}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """A graduate goes on to the next lesson if this schedule has more of them."""
+        progress, last = Progress(**state["progress"]), self.schedule.last
+        if not self.schedule.first <= progress.lesson <= last:
+            raise InputError(
+                f"The saved lesson is n = {progress.lesson}, outside {self.schedule.first}..{last}. Include it."
+            )
+        self.progress, self._pools = progress, dict(state["pools"])
+        self._rng.bit_generator.state = state["rng"]
+        if progress.graduated and progress.lesson < last:
+            self._move_to(progress.lesson + 1)
+
+    def _move_to(self, lesson: int) -> None:
+        old = self.progress
+        self.progress = Progress(
+            lesson,
+            batches=old.batches,
+            next_exam=old.batches + self.schedule.interval,
+            stuck=0 if lesson > old.highest else old.stuck,
+            highest=max(lesson, old.highest),
+        )
+        self._pools = {}
+
+    def _sit(self, judge: Judge, pages: Iterator[Page], allowed: int, keep: bool) -> tuple[int, int]:
+        """How many instances were played, and how many failed."""
+        played = failures = 0
+        for task, state in pages:
+            solved = np.asarray(judge(task, state), bool)
+            played, failures = played + len(solved), failures + int(np.count_nonzero(~solved))
+            if keep:
+                self._keep("failed", select(state, ~solved))
+                if self.schedule.replay_solved:
+                    self._keep("solved", select(state, solved))
+            if failures > allowed and (not keep or failures >= self.schedule.enough_failures):
+                break
+        return played, failures
+
+    def _keep(self, name: str, state: State) -> None:
+        if batch_size(state):
+            kept = join([state, self._pools[name]]) if name in self._pools else state
+            self._pools[name] = select(kept, slice(self.schedule.pool))

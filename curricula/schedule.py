@@ -1,0 +1,68 @@
+"""A curriculum's numbers."""
+
+import math
+from dataclasses import dataclass
+
+from frgr_gym import InputError
+
+MAX_INSTANCES = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """Time is counted in batches: calls of `Curriculum.record`."""
+
+    first: int = 4
+    """The first lesson's n."""
+    last: int = 12
+    """The last lesson's n. There is a lesson for each n between."""
+    window: int = 1
+    """Batches are drawn from this many of the latest lessons."""
+
+    interval: int = 10
+    """Batches between exams."""
+    rest: float = 0.02
+    """Further batches before the next exam, for each instance that a failed exam played."""
+    ready: float = 0.5
+    """No exam is sat while the recent success rate in training is below this."""
+    exam: int = 64
+    """Instances in an exam."""
+    final_exam: int = 2000
+    """Instances in the last lesson's exam, which allows no failure."""
+    slack: float = 0.05
+    """The share of an earlier exam that may be failed."""
+    slack_per_lesson: float = 0.0
+    """And a further share for each lesson still to come."""
+    patience: int = 100
+    """Batches in a row with next to no success that bring a demotion; 0 for none."""
+
+    pool: int = 64
+    """How many failed exam instances are kept for replay, and how many solved ones."""
+    enough_failures: int = 8
+    """A failed exam stops once it has found this many."""
+    replay_failed: float = 0.375
+    """The share of a batch that is drawn from the failed instances, once there are some."""
+    replay_solved: float = 0.0
+    """And from the solved ones. The rest is fresh."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if name in ("rest", "ready", "slack", "slack_per_lesson", "replay_failed", "replay_solved"):
+                valid, expected = isinstance(value, int | float) and 0 <= value <= 1, "a number from 0 to 1"
+            else:
+                low = 0 if name == "patience" else 1
+                valid = isinstance(value, int) and low <= value <= MAX_INSTANCES
+                expected = f"a whole number from {low} to {MAX_INSTANCES:,}"
+            if not valid:
+                raise InputError(f"The curriculum's {name} must be {expected}; got {value!r}.")
+        if self.first > self.last:
+            raise InputError(f"The last lesson (n = {self.last}) comes before the first (n = {self.first}). Raise it.")
+        if self.replay_failed + self.replay_solved > 1:
+            raise InputError("replay_failed and replay_solved are shares of one batch, so their sum is at most 1.")
+
+    def exam_size(self, lesson: int) -> int:
+        return self.final_exam if lesson == self.last else self.exam
+
+    def failures_allowed(self, lesson: int) -> int:
+        share = (lesson < self.last) * self.slack + (self.last - lesson) * self.slack_per_lesson
+        return math.floor(round(share * self.exam_size(lesson), 6))
