@@ -15,7 +15,6 @@ from frgr_gym.facts import Facts, read_facts, read_splits
 if TYPE_CHECKING:
     from agents.tensorlog.problem import Problem
 
-STEPS = range(3, 7)  # tried in turn, while a task's rules are not exact
 LIMITS = {"examples": 10**6, "top": 1000, "steps": 8, "rank": 256, "updates": 10**7, "batch": 4096}
 LOG_EVERY = 20
 
@@ -73,6 +72,8 @@ def train(config: Config) -> dict[str, Any]:
     if config.query and config.out and (not (config.facts or config.env) or (Path(config.out) / WEIGHTS).exists()):
         return ask(config, Path(config.out), read_facts(config.facts) if config.facts else None)
     problem = load_problem(config)
+    depths = [config.steps] if config.steps else problem.depths
+    problem.check_size(max(depths), config.rank, config.batch)
 
     import torch
 
@@ -83,8 +84,8 @@ def train(config: Config) -> dict[str, Any]:
         if wide := [name for name in problem.facts if problem.facts.arity(name) > 2]:
             display.note(f"Left out, since an operator has at most two columns: {', '.join(wide)}.")
         started, update = time.perf_counter(), 0
-        for steps in [config.steps] if config.steps else STEPS:
-            model = problem.new_model(steps, config.rank, config.batch, config.seed)
+        for steps in depths:
+            model = problem.new_model(steps, config.rank, config.seed)
             for loss in problem.fit(model, config.updates, config.batch, config.learning_rate, config.seed):
                 update += 1
                 display.status(steps=steps, update=update, loss=loss)

@@ -67,7 +67,7 @@ def answer(model: Model, facts: Facts, text: str, top: int) -> list[dict[str, An
 
 
 def _scores(model: Model, graph: Graph, query: int, source: int) -> np.ndarray:
-    """(entities,) in [0, 1]: a chance in the paper's protocol, and a share of the best score in link prediction."""
+    """(entities,) in [0, 1]: squashed in the paper's protocol, and a share of the best score in link prediction."""
     head, sources, queries = model.heads[query], np.array([source]), np.array([query])
     _, entities, values = model.scores(graph, sources, queries)
     scores = np.zeros(len(graph.entities))

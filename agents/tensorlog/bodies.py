@@ -67,13 +67,13 @@ def _heaviest(terms: Iterable[tuple[Body, float]], beam: int = BEAM) -> Weighted
     totals: dict[Body, float] = defaultdict(float)
     for body, weight in terms:
         totals[body] += weight
-    return heapq.nlargest(beam, totals.items(), key=lambda term: term[1])
+    return heapq.nlargest(beam, (term for term in totals.items() if term[1] > 0), key=lambda term: term[1])
 
 
 def to_rule(body: Body, operators: Sequence[Operator], head: Operator) -> Rule:
     """The rule that concludes `head` from a body that leads from the query's entity to the answer."""
     source, answer = "YX" if head.inverse else "XY"
-    fresh = (f"Z{number}" for number in itertools.count(1))
+    fresh = map(str, itertools.count())
 
     def stays(body: Body) -> bool:
         """Whether the set can hold no entity but the query's own."""
@@ -93,4 +93,12 @@ def to_rule(body: Body, operators: Sequence[Operator], head: Operator) -> Rule:
 
     end = source if stays(body) else answer
     terms = (end, source) if head.inverse else (source, end)
-    return Rule(Atom(head.relation, terms[: head.arity]), tuple(dict.fromkeys(atoms(body, end))))
+    from_x = list(dict.fromkeys(atoms(body, end)))[:: -1 if head.inverse else 1]
+    return Rule(Atom(head.relation, terms[: head.arity]), _renumbered(from_x))
+
+
+def _renumbered(atoms: list[Atom]) -> tuple[Atom, ...]:
+    """The atoms with their inner variables named Z1, Z2, … in order of appearance."""
+    inner = dict.fromkeys(term for atom in atoms for term in atom.terms if term not in ("X", "Y"))
+    names = {term: f"Z{number}" for number, term in enumerate(inner, 1)}
+    return tuple(Atom(relation, tuple(names.get(term, term) for term in terms)) for relation, terms in atoms)

@@ -19,6 +19,9 @@ class Controller(nn.Module):
         self.operators = nn.ModuleList(nn.Linear(self.WIDTH, rank * (operators + 2)) for _ in range(steps))
         self.inputs = nn.ModuleList(nn.Linear(self.WIDTH, rank * 2 * steps) for _ in range(steps))
         self.answer = nn.Linear(self.WIDTH, rank * (steps + 1))
+        # While all scores are small, squared error pulls towards the true answers far more than it pushes from the
+        # false ones. From larger scores, it first teaches every chain to lead nowhere, and a rare rule is never found.
+        self.answer.bias.data -= 5
         # The ranking loss raises scores to a learned power. That changes no ranking, and it frees a sum of many
         # weak rules from having to put all its mass on one entity.
         self.log_sharpness = nn.Parameter(torch.zeros(()))

@@ -46,7 +46,7 @@ class LinkPrediction(Problem):
         unknown = self.labels.find(sources[scores.rows], queries[scores.rows], scores.entities) < 0
         scores = scores.where(unknown | (scores.entities == answers[scores.rows]))
         rows, right = torch.from_numpy(scores.rows), torch.from_numpy(scores.entities == answers[scores.rows])
-        logits = (scores.values + 1e-12).log() * model.controller.log_sharpness.exp()
+        logits = (scores.values + 1e-15).log() * model.controller.log_sharpness.exp()
         zeros = torch.zeros(len(examples))
         logits = logits - zeros.scatter_reduce(0, rows, logits.detach(), "amax", include_self=False)[rows]
         totals = zeros.index_add(0, rows, logits.exp())

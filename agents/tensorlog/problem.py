@@ -1,7 +1,7 @@
 """What the protocols have in common, and the loop that trains on any of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ class Problem(ABC):
     graph: Graph  # what a query may use
     labels: Graph  # the answers to learn from; its operators are the query relations
     examples: int
+    depths: Sequence[int] = (3,)  # the steps to try in turn, while `needs_more_steps`
 
     @abstractmethod
     def loss(self, model: Model, examples: np.ndarray) -> Tensor:
@@ -43,7 +44,7 @@ class Problem(ABC):
     def needs_more_steps(self, rules: Rules) -> bool:
         return False
 
-    def new_model(self, steps: int, rank: int, batch: int, seed: int) -> Model:
+    def check_size(self, steps: int, rank: int, batch: int) -> None:
         operators, heads = self.graph.operators, self.labels.operators
         if not operators:
             raise InputError("Neural LP needs a unary or binary relation to build rules from, and the facts have none.")
@@ -53,6 +54,9 @@ class Problem(ABC):
                 f"{len(operators):,} operators × {steps} steps × rank {rank} is past the limit for a batch of {batch}. "
                 "Lower --rank, --steps or --batch, or leave out rare relations."
             )
+
+    def new_model(self, steps: int, rank: int, seed: int) -> Model:
+        operators, heads = self.graph.operators, self.labels.operators
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             controller = Controller(len(heads), len(operators), steps, rank)
@@ -61,7 +65,7 @@ class Problem(ABC):
     def fit(self, model: Model, updates: int, batch: int, learning_rate: float, seed: int) -> Iterator[float]:
         """Adam over shuffled epochs, its rate falling to 0 through the second half. Yields each update's loss."""
         parameters = list(model.controller.parameters())
-        optimiser = torch.optim.Adam(parameters, learning_rate, betas=(0.9, 0.99), fused=True)
+        optimiser = torch.optim.Adam(parameters, learning_rate, betas=(0.9, 0.99), eps=1e-15, fused=True)
         for update, examples in zip(range(updates), self._batches(batch, seed), strict=False):
             optimiser.param_groups[0]["lr"] = learning_rate * min(1, 2 * (1 - update / updates))
             optimiser.zero_grad()

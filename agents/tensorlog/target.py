@@ -34,7 +34,6 @@ class OneRelation(Problem):
             )
         self.name, self.facts, self.min_precision = target, facts, min_precision
         background = facts.without(target)
-        self.subjects, self.examples = subjects, len(subjects)
         self.subject_names = {facts.entities[subject] for subject in subjects}
         self.positives = {fact for fact in facts[target] if fact[0] in self.subject_names}
         if not self.positives:
@@ -46,6 +45,10 @@ class OneRelation(Problem):
             for rows in (self.positives, self.unscored)
         )
         self.database = Database(background)
+        # Where few subjects have a fact, they are repeated until they fill about half of every batch.
+        rare = np.unique(self.labels.edges[0])
+        self.subjects = np.concatenate([subjects, rare.repeat(max(len(subjects) // len(rare) - 2, 0))])
+        self.examples = len(self.subjects)
 
     def loss(self, model: Model, examples: np.ndarray) -> Tensor:
         sources = self.subjects[examples]
@@ -99,6 +102,8 @@ class HeldOutEntities(OneRelation):
 
 class TaskInstances(OneRelation):
     """A one-step task. Its labels are exact, so the rules must be; they are tested on fresh instances."""
+
+    depths = (3, 4, 5, 6)
 
     def __init__(self, env: str, arguments: Mapping[str, Any], instances: int, seed: int) -> None:
         self.env, self.arguments, self.seed = env, arguments, seed

@@ -13,6 +13,12 @@ def test_relations_become_arrays_of_entity_numbers():
     assert FACTS.array("none").shape == (0, 0)
 
 
+def test_facts_join_and_subtract_like_sets():
+    more = Facts({"male": [("bob",)], "aunt": [("eve", "bob")]})
+    assert (FACTS | more)["male"] == [("bob",), ("dan",)]
+    assert (FACTS | more) - more == {**FACTS, "aunt": []}
+
+
 @pytest.mark.parametrize(
     ("name", "message"), [("Unkle", "Did you mean 'uncle'"), ("zzz", "among 'male'"), ("none", "has no facts")]
 )

@@ -1,0 +1,143 @@
+"""Neural LP's speed and results, as the Markdown tables of docs/neural-lp.md.
+
+python benchmarks/neural_lp.py KG_FOLDER [speed] [links] [rules] [tasks] [--seeds 3]
+
+KG_FOLDER holds family, umls and kinship in Neural LP's splits. Times are CPU seconds on one thread.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import mean
+from unittest import mock
+
+import numpy as np
+import torch
+
+from agents.neural_lp import Config, train
+from agents.tensorlog.inference import Scores
+from agents.tensorlog.link_prediction import LinkPrediction
+from frgr_gym.facts import read_splits, write_facts
+from tests.agents.tensorlog import matrices
+from tests.agents.tensorlog.graphs import families
+
+TARGETS = ("uncle", "aunt", "nephew", "niece", "father", "mother")
+TASKS = ("HasFather", "HasSister", "IsGrandparent", "IsMGUncle", "AdjacentToRed", "4-Connectivity", "6-Connectivity")
+BEYOND = ("IsUncle", "1-OutDegree", "2-OutDegree")
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*cells):
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def spread(values):
+    return f"{mean(values):.3f} ({min(values):.3f}–{max(values):.3f})"
+
+
+def epoch(problem, rank, batch=128, updates=None):
+    """Seconds for one pass over the training queries, scaled up from `updates` if given. The first is not timed."""
+    batches = -(-problem.examples // batch)
+    losses = problem.fit(problem.new_model(3, rank, seed=0), 1 + (updates or batches), batch, 0.01, seed=0)
+    next(losses)
+    started = time.process_time()
+    timed = len(list(losses))
+    return (time.process_time() - started) * batches / timed
+
+
+def epoch_on_matrices(problem, rank, sparse):
+    """The same controller, loss and optimiser. A batch is 128 columns of entities, whatever the rank."""
+    operators = matrices.operator_matrices(problem.graph, sparse)
+
+    def infer(graph, attention, *batch):
+        scores = matrices.scores(graph, operators, attention, *batch)
+        rows, entities = np.nonzero(scores.detach().numpy())
+        return Scores(rows, entities, scores[rows, entities])
+
+    with mock.patch("agents.tensorlog.model.infer", infer):
+        return epoch(problem, rank, batch=128 // rank, updates=5 if sparse else 1)
+
+
+def whole_command(path, scratch):
+    """CPU seconds and peak memory of the command with its defaults, from start to exit."""
+    out = tempfile.mkdtemp(dir=scratch)
+    child = subprocess.Popen([sys.executable, "-m", "agents.neural_lp", "--facts", path, "--out", out, "--quiet"])
+    while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
+        # A child's ru_maxrss starts from its parent's, so the peak is read from Linux instead.
+        if "VmHWM" in (status := Path(f"/proc/{child.pid}/status").read_text()):
+            peak = int(status.split("VmHWM:")[1].split()[0])
+        time.sleep(0.05)
+    assert ended[1] == 0
+    return f"{ended[2].ru_utime + ended[2].ru_stime:.1f}", peak // 1024
+
+
+def speed(data, seeds, scratch):
+    graphs = {name: data / name for name in ("family", "umls", "kinship")}
+    for name, count in (("generated, 1×", 110), ("generated, 10×", 1100)):
+        graphs[name] = scratch / f"{count}.csv"
+        write_facts(graphs[name], families(count, children=8))
+    header("graph", "entities", "facts", "rank", "epoch, s", "on torch.sparse", "on dense matrices", "command, s", "MB")
+    for name, path in graphs.items():
+        problem = LinkPrediction(name, read_splits(path), seed=0)
+        for rank in (16, 1) if name == "family" else (16,):
+            ours, peers = epoch(problem, rank), ["", ""]
+            if name == "family":
+                times = (epoch_on_matrices(problem, rank, sparse) for sparse in (True, False))
+                peers = [f"{seconds:,.0f} ({seconds / ours:,.0f}×)" for seconds in times]
+            whole = whole_command(path, scratch) if rank == 16 else ("", "")
+            row(
+                name, f"{len(problem.facts.entities):,}", f"{problem.facts.size:,}", rank, f"{ours:.1f}", *peers, *whole
+            )
+
+
+def runs(seeds, scratch, **options):
+    return [train(Config(seed=s, out=Path(tempfile.mkdtemp(dir=scratch)), quiet=True, **options)) for s in range(seeds)]
+
+
+def links(data, seeds, scratch):
+    header("graph", "rank", "MRR", "hits@1", "hits@10")
+    for name in ("family", "umls", "kinship"):
+        for rank in (16, 1):
+            tests = [run["test"] for run in runs(seeds, scratch, facts=data / name, rank=rank)]
+            hits = (f"{mean(test[key] for test in tests):.3f}" for key in ("hits@1", "hits@10"))
+            row(name, rank, spread([test["mrr"] for test in tests]), *hits)
+
+
+def rules(data, seeds, scratch):
+    header("target", "rules, by seed", "lowest precision of a rule", "recall")
+    for target in TARGETS:
+        found = runs(seeds, scratch, facts=data / "family", target=target)
+        lowest = min(rule["held_out_precision"] or 0 for run in found for rule in run["rules"])
+        counts = ", ".join(str(len(run["rules"])) for run in found)
+        row(target, counts, f"{lowest:.3f}", spread([run["test"]["recall"] for run in found]))
+
+
+def tasks(data, seeds, scratch):
+    header("task", "seeds with exact rules", "steps, by seed", "large n", "success there")
+    for env in TASKS + BEYOND:
+        found = runs(seeds, scratch, env=env)
+        large = max(found[0]["test"], key=int)
+        solved, steps = sum(run["solved"] for run in found), ", ".join(str(run["steps"]) for run in found)
+        row(env, f"{solved} of {seeds}", steps, large, spread([run["test"][large]["success_rate"] for run in found]))
+
+
+if __name__ == "__main__":
+    tables = {table.__name__: table for table in (speed, links, rules, tasks)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("tables", nargs="*", default=["speed"])
+    parser.add_argument("--seeds", type=int, default=3)
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in arguments.tables:
+            tables[name](arguments.data, arguments.seeds, Path(scratch))
