@@ -16,6 +16,19 @@ class Sweep:
     baseline: str | None = None  # the variant that the others are compared with, seed by seed
 
 
+PAPER = {"nlm": "--preset paper --no-frgr", "frgr": "--preset paper"}
+# The FRGR paper's Table 2
+SCARCE = dict(zip(TWELVE, (100, 100, 200, 200, 400, 100, 200, 100, 100, 140, 600, 1100), strict=True))
+FEW_EXAMPLES = {env: f"--examples {count}" for env, count in SCARCE.items()}
+
 SWEEPS = {
     "fast": Sweep(TWELVE),
+    "blocks": Sweep(("BlocksWorld",), {"relational": "--env-arg encoding=relational", "no-mask": "--no-mask"}),
+    "scarce": Sweep(TWELVE, env_options=FEW_EXAMPLES),
+    "table1": Sweep(TWELVE, PAPER, baseline="nlm"),
+    "table2": Sweep(TWELVE, PAPER, env_options=FEW_EXAMPLES, baseline="nlm"),
+    "figure4": Sweep(
+        ("IsUncle", "Path"),
+        {f"{name}-{k}": f"{options} --examples {k}" for k in (100, 400, 700, 1000) for name, options in PAPER.items()},
+    ),
 }

@@ -87,7 +87,7 @@ def _by_size(summary: dict[str, Any]) -> dict[str, Any]:
     """The summary with its tests as "small" and "large", so that all tasks share those columns."""
     tests = [{"n": int(n)} | test for n, test in summary.get("test", {}).items()]
     tests.sort(key=lambda test: test["n"])
-    rest = {name: value for name, value in summary.items() if name not in ("config", "test")}
+    rest = {name: value for name, value in summary.items() if name not in ("config", "recipe", "test")}
     return rest | ({"small": tests[0], "large": tests[-1]} if tests else {})
 
 
