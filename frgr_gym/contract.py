@@ -46,7 +46,7 @@ def check_methods(task: Task) -> None:
     arrays = list(state.values()) if isinstance(state, dict) else []
     if not arrays or not all(isinstance(array, np.ndarray) and array.shape[:1] == (TRIAL_BATCH,) for array in arrays):
         raise InputError(f"{task.name}.draw(rng, count) must return a dict of arrays whose first axis is count.")
-    if isinstance(task, OneStepTask) and (missing := set(task.shapes) - set(state)):
+    if type(task).observe is OneStepTask.observe and (missing := set(task.shapes) - set(state)):
         raise InputError(f"{task.name}.draw must return the facts under the keys of `predicates`; it lacks {missing}.")
     observation = task.observe(state)
     if not isinstance(observation, dict) or set(observation) != set(task.shapes):

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from frgr_gym import checks
+from frgr_gym.compiled import kernel
 from frgr_gym.errors import InputError
 
 NOT_BITS = -1.0
@@ -26,7 +26,7 @@ def score(conclusion: Any, target: np.ndarray, scored: np.ndarray) -> Any:
     raise InputError(f"The action must hold only 0 and 1, but it is {checks.show(conclusion)}. Threshold it.")
 
 
-@njit(cache=True)
+@kernel
 def _balanced_accuracy(bits: np.ndarray, target: np.ndarray, scored: np.ndarray) -> float:
     valid = atoms = true = true_right = right = 0
     for atom in range(len(bits)):
@@ -43,7 +43,7 @@ def _balanced_accuracy(bits: np.ndarray, target: np.ndarray, scored: np.ndarray)
     return (true_right / true + (right - true_right) / (atoms - true)) / 2
 
 
-@njit(cache=True)
+@kernel
 def _balanced_accuracies(bits: np.ndarray, target: np.ndarray, scored: np.ndarray) -> np.ndarray:
     rewards = np.empty(len(bits))
     for row in range(len(bits)):

@@ -1,8 +1,8 @@
 """Permutations, and blocks stacked in towers."""
 
 import numpy as np
-from numba import njit
 
+from frgr_gym.compiled import kernel
 from frgr_gym.generators.streams import below, permute, seeds
 
 
@@ -22,13 +22,13 @@ def towers(rng: np.random.Generator, count: int, n: int) -> tuple[np.ndarray, np
     return start, goal
 
 
-@njit(cache=True)
+@kernel
 def _permutations(streams: np.ndarray, values: np.ndarray) -> None:
     for row in range(len(streams)):
         permute(streams, row, values[row])
 
 
-@njit(cache=True)
+@kernel
 def _stack(streams: np.ndarray, on: np.ndarray) -> None:
     order = np.empty(on.shape[1] - 1, np.int64)
     tops = np.zeros(on.shape[1], np.int64)  # the ground, then each tower's top

@@ -1,8 +1,8 @@
 """Family trees."""
 
 import numpy as np
-from numba import njit
 
+from frgr_gym.compiled import kernel
 from frgr_gym.generators.streams import below, permute, seeds
 
 PREDICATES = ("IsFather", "IsMother", "IsSon", "IsDaughter")
@@ -17,7 +17,7 @@ def families(rng: np.random.Generator, count: int, n: int) -> np.ndarray:
     return facts
 
 
-@njit(cache=True)
+@kernel
 def _grow(streams: np.ndarray, facts: np.ndarray) -> None:
     n = facts.shape[1]
     arrivals = np.empty(n, np.int64)
@@ -50,14 +50,14 @@ def _grow(streams: np.ndarray, facts: np.ndarray) -> None:
                     singles[WOMAN, j] = singles[WOMAN, single_count[WOMAN]]
 
 
-@njit(cache=True)
+@kernel
 def _origins(born_to: np.ndarray, couples: np.ndarray, person: int) -> tuple[int, int, int]:
     """The couples that a person, their father and their mother were born to."""
     parents = born_to[person]
     return parents, born_to[couples[parents, MAN]], born_to[couples[parents, WOMAN]]
 
 
-@njit(cache=True)
+@kernel
 def _related(his: tuple[int, int, int], hers: tuple[int, int, int]) -> bool:
     """Whether two people are siblings or first cousins, or one is a sibling of the other's parent."""
     shared = False

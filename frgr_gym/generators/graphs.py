@@ -1,8 +1,8 @@
 """Undirected graphs, as (count, n, n) int8 adjacency matrices."""
 
 import numpy as np
-from numba import njit
 
+from frgr_gym.compiled import kernel
 from frgr_gym.generators.streams import below, bits, seeds, uniform
 
 MAX_DENSITY = 0.3
@@ -33,7 +33,7 @@ def nearest_graphs(rng: np.random.Generator, count: int, n: int) -> np.ndarray:
     return edges
 
 
-@njit(cache=True)
+@kernel
 def _link_at_random(streams: np.ndarray, edges: np.ndarray) -> None:
     for row in range(len(streams)):
         p = MAX_DENSITY * uniform(streams, row)
@@ -43,14 +43,14 @@ def _link_at_random(streams: np.ndarray, edges: np.ndarray) -> None:
                 edges[row, i, j] = edges[row, j, i] = bits(streams, row) < either_way
 
 
-@njit(cache=True)
+@kernel
 def _paint(streams: np.ndarray, painted: np.ndarray) -> None:
     for row in range(len(streams)):
         for node in range(painted.shape[1]):
             painted[row, node, below(streams, row, painted.shape[2])] = 1
 
 
-@njit(cache=True)
+@kernel
 def _link_all_nearest(streams: np.ndarray, edges: np.ndarray) -> None:
     n = edges.shape[1]
     scratch, links = np.empty((3, n), np.int64), np.empty((n * n, 2), np.uint16)
@@ -61,7 +61,7 @@ def _link_all_nearest(streams: np.ndarray, edges: np.ndarray) -> None:
             edges[row, i, j] = edges[row, j, i] = 1
 
 
-@njit(cache=True)
+@kernel
 def link_nearest(streams: np.ndarray, row: int, p: float, scratch: np.ndarray, links: np.ndarray) -> int:
     """Scatter n points in the unit square and link each to its k nearest, for a k uniform in 1..max(1, ⌊p·n⌋).
 

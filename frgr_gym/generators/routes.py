@@ -1,8 +1,8 @@
 """Nearest-neighbour graphs, each with two nodes a chosen distance apart."""
 
 import numpy as np
-from numba import njit
 
+from frgr_gym.compiled import kernel
 from frgr_gym.errors import InputError
 from frgr_gym.generators.graphs import MAX_DENSITY, link_nearest
 from frgr_gym.generators.streams import below, seeds
@@ -22,7 +22,7 @@ def routes(rng: np.random.Generator, count: int, n: int, distance: int | None = 
     return edges, route
 
 
-@njit(cache=True)
+@kernel
 def _search(streams: np.ndarray, wanted: int, draws: int, edges: np.ndarray, route: np.ndarray) -> bool:
     n = edges.shape[1]
     scratch, links = np.empty((3, n), np.int64), np.empty((n * n, 2), np.uint16)
@@ -44,7 +44,7 @@ def _search(streams: np.ndarray, wanted: int, draws: int, edges: np.ndarray, rou
     return True
 
 
-@njit(cache=True)
+@kernel
 def _pairs_at(distance: int, links: np.ndarray, link_count: int, rim: np.ndarray, inside: np.ndarray) -> int:
     """Count the ordered pairs exactly `distance` apart, by breadth-first search from 64 starts at once.
 
@@ -68,7 +68,7 @@ def _pairs_at(distance: int, links: np.ndarray, link_count: int, rim: np.ndarray
     return pairs
 
 
-@njit(cache=True)
+@kernel
 def _nth_pair(rim: np.ndarray, index: int) -> tuple[int, int]:
     for word in range(rim.shape[0]):
         for goal in range(rim.shape[1]):
@@ -81,7 +81,7 @@ def _nth_pair(rim: np.ndarray, index: int) -> tuple[int, int]:
     return 0, 0
 
 
-@njit(cache=True)
+@kernel
 def _count_bits(word: np.uint64) -> int:
     count = 0
     while word:  # the compiler knows this loop, and emits one instruction

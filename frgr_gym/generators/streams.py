@@ -5,7 +5,8 @@ every version of NumPy, which promises stable raw outputs but not stable distrib
 """
 
 import numpy as np
-from numba import njit
+
+from frgr_gym.compiled import inlined, kernel
 
 
 def seeds(rng: np.random.Generator, count: int) -> np.ndarray:
@@ -13,7 +14,7 @@ def seeds(rng: np.random.Generator, count: int) -> np.ndarray:
     return rng.bit_generator.random_raw(count)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def bits(streams: np.ndarray, row: int) -> int:
     """32 random bits."""
     z = streams[row] + np.uint64(0x9E3779B97F4A7C15)
@@ -23,17 +24,17 @@ def bits(streams: np.ndarray, row: int) -> int:
     return np.int64(z >> np.uint64(32))  # type: ignore[return-value]
 
 
-@njit(cache=True)
+@kernel
 def below(streams: np.ndarray, row: int, bound: int) -> int:
     return (bits(streams, row) * bound) >> 32
 
 
-@njit(cache=True)
+@kernel
 def uniform(streams: np.ndarray, row: int) -> float:
     return bits(streams, row) / 2**32
 
 
-@njit(cache=True)
+@kernel
 def permute(streams: np.ndarray, row: int, out: np.ndarray) -> None:
     """Fill `out` with a uniform permutation of its indices."""
     for i in range(len(out)):

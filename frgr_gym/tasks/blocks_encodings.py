@@ -1,8 +1,8 @@
 """BlocksWorld's two observations, from (batch, m) arrays of what each block stands on."""
 
 import numpy as np
-from numba import njit
 
+from frgr_gym.compiled import inlined, kernel
 from frgr_gym.tasks.lanes import at, rounded_up
 
 NUMBERS = ("World", "Id", "X", "Y")
@@ -16,7 +16,7 @@ TOP_BITS = np.uint64(0x8000_8000_8000_8000)
 ALL_FOUR = np.uint32(0x01_01_01_01)
 
 
-@njit(cache=True)
+@kernel
 def coordinates(on: np.ndarray, goal: np.ndarray) -> np.ndarray:
     """The paper's encoding: (batch, 2m, 2m, 12)."""
     count, m = on.shape
@@ -37,7 +37,7 @@ def coordinates(on: np.ndarray, goal: np.ndarray) -> np.ndarray:
     return facts[:size].view(np.int8).reshape(count, 2 * m, 2 * m, 12)
 
 
-@njit(cache=True)
+@kernel
 def _numbers(on: np.ndarray, row: int, block: int) -> int:
     """Id, x and y in one word, in the order that `_less` turns into world, id, x, y. The world's field is left 0."""
     x, y, under = 0, 0, block
@@ -46,14 +46,14 @@ def _numbers(on: np.ndarray, row: int, block: int) -> int:
     return block << 32 | x << 16 | y << 48
 
 
-@njit(cache=True)
+@kernel
 def _less(a: np.uint64, b: np.uint64) -> np.uint32:
     """A byte for each 16-bit field, in the order 0, 2, 1, 3: whether a's is less than b's."""
     borrowed = (~((a | TOP_BITS) - b) & TOP_BITS) >> np.uint64(15)
     return np.uint32(borrowed | borrowed >> np.uint64(24))
 
 
-@njit(cache=True)
+@kernel
 def relations(on: np.ndarray, goal: np.ndarray) -> np.ndarray:
     """The binary part of the relational encoding: (batch, m, m, 4)."""
     count, m = on.shape
@@ -65,7 +65,7 @@ def relations(on: np.ndarray, goal: np.ndarray) -> np.ndarray:
     return facts
 
 
-@njit(cache=True)
+@kernel
 def update_relations(facts: np.ndarray, on: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> None:
     """Follow moves that `on` already shows. A moved block has nothing on it, so only its own facts change."""
     m = on.shape[1]
@@ -76,7 +76,7 @@ def update_relations(facts: np.ndarray, on: np.ndarray, rows: np.ndarray, action
         _mark_beneath(facts, on, row, block, ON)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _mark_beneath(facts: np.ndarray, on: np.ndarray, row: int, block: int, channel: int) -> None:
     """Set the block's On in this channel and its Above in the next."""
     facts[row, block, on[row, block], channel] = 1

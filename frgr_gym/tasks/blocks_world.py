@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from frgr_gym import checks
+from frgr_gym.compiled import inlined, kernel
 from frgr_gym.errors import InputError
 from frgr_gym.generators.arrangements import towers
 from frgr_gym.sequential import SequentialTask
@@ -111,7 +111,7 @@ class BlocksWorld(SequentialTask):
         return np.array([[GROUND, *on]], np.int16)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _find_clear(on: np.ndarray, row: int, clear: np.ndarray) -> None:
     """Mark what can take a block: the ground, and the blocks with nothing on them."""
     clear[:] = 1
@@ -120,7 +120,7 @@ def _find_clear(on: np.ndarray, row: int, clear: np.ndarray) -> None:
     clear[GROUND] = 1
 
 
-@njit(cache=True)
+@kernel
 def _legal(on: np.ndarray) -> np.ndarray:
     count, m = on.shape
     mask, clear = np.zeros((count, m, m), np.int8), np.empty(m, np.int8)
@@ -134,14 +134,14 @@ def _legal(on: np.ndarray) -> np.ndarray:
     return mask.reshape(count, m * m)
 
 
-@njit(cache=True)
+@kernel
 def _put(on: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> None:
     for k, row in enumerate(rows):
         block, place = divmod(actions[k], on.shape[1])
         on[row, block] = place
 
 
-@njit(cache=True)
+@kernel
 def _same(on: np.ndarray, goal: np.ndarray) -> np.ndarray:
     same = np.ones(len(on), np.bool_)
     for row in range(len(on)):
@@ -150,7 +150,7 @@ def _same(on: np.ndarray, goal: np.ndarray) -> np.ndarray:
     return same
 
 
-@njit(cache=True)
+@kernel
 def _next_moves(on: np.ndarray, goal: np.ndarray) -> np.ndarray:
     count, m = on.shape
     actions, clear = np.zeros(count, np.int64), np.empty(m, np.int8)
@@ -167,7 +167,7 @@ def _next_moves(on: np.ndarray, goal: np.ndarray) -> np.ndarray:
     return actions
 
 
-@njit(cache=True)
+@kernel
 def _is_final(on: np.ndarray, goal: np.ndarray, block: int) -> bool:
     """Whether everything beneath the block matches the goal."""
     while block != GROUND and on[block] == goal[block]:

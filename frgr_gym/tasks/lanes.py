@@ -6,15 +6,16 @@ line, which overwrites it, and at the end into some slack.
 """
 
 import numpy as np
-from numba import njit
+
+from frgr_gym.compiled import kernel
 
 
-@njit(cache=True)
+@kernel
 def rounded_up(length: int, lanes: int) -> int:
     return (length + lanes - 1) // lanes * lanes
 
 
-@njit(cache=True)
+@kernel
 def at(start: int, offset: int) -> np.uint64:
     """An index that the compiler knows is not negative, so that it need not allow for counting from the end."""
     return np.uint64(start + offset)

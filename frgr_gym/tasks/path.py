@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from frgr_gym import checks
+from frgr_gym.compiled import kernel
 from frgr_gym.errors import InputError
 from frgr_gym.generators.routes import routes
 from frgr_gym.sequential import SequentialTask
@@ -91,7 +91,7 @@ class Path(SequentialTask):
         return {"edges": np.argwhere(np.triu(state["edges"][row])).tolist(), "start": start, "goal": goal}
 
 
-@njit(cache=True)
+@kernel
 def _ends(route: np.ndarray, n: int) -> np.ndarray:
     facts = np.zeros((len(route), n, 2), np.int8)
     for row in range(len(route)):
@@ -99,7 +99,7 @@ def _ends(route: np.ndarray, n: int) -> np.ndarray:
     return facts
 
 
-@njit(cache=True)
+@kernel
 def _neighbours(edges: np.ndarray, route: np.ndarray) -> np.ndarray:
     mask = np.empty(edges.shape[:2], np.int8)
     for row in range(len(edges)):
@@ -109,7 +109,7 @@ def _neighbours(edges: np.ndarray, route: np.ndarray) -> np.ndarray:
     return mask
 
 
-@njit(cache=True)
+@kernel
 def _arrived(route: np.ndarray) -> np.ndarray:
     arrived = np.empty(len(route), np.bool_)
     for row in range(len(route)):
@@ -117,7 +117,7 @@ def _arrived(route: np.ndarray) -> np.ndarray:
     return arrived
 
 
-@njit(cache=True)
+@kernel
 def _distances(edges: np.ndarray, route: np.ndarray) -> np.ndarray:
     """(batch, n): each node's distance to the goal, or n where there is no path."""
     count, n = edges.shape[:2]

@@ -5,9 +5,9 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numba import njit
 
 from frgr_gym import checks
+from frgr_gym.compiled import kernel
 from frgr_gym.errors import InputError
 from frgr_gym.generators.arrangements import permutations
 from frgr_gym.sequential import SequentialTask
@@ -83,7 +83,7 @@ class Sorting(SequentialTask):
         return {"values": [int(value) if value.is_integer() else value for value in state["values"][row].tolist()]}
 
 
-@njit(cache=True)
+@kernel
 def _subtract_pairs(numbers: np.ndarray, n: int, differences: np.ndarray) -> None:
     """differences[i*n + j] = numbers[i] - numbers[j]. Both arrays have slack."""
     for i in range(n):
@@ -92,7 +92,7 @@ def _subtract_pairs(numbers: np.ndarray, n: int, differences: np.ndarray) -> Non
             differences[at(i * n, j)] = a - numbers[j]
 
 
-@njit(cache=True)
+@kernel
 def _compare(ranks: np.ndarray) -> np.ndarray:
     count, n = ranks.shape
     facts = np.empty((count, 3 * n * n), np.uint16)  # a word is two channels
@@ -111,7 +111,7 @@ def _compare(ranks: np.ndarray) -> np.ndarray:
     return facts.view(np.int8).reshape(count, n, n, 6)
 
 
-@njit(cache=True)
+@kernel
 def _differ(ranks: np.ndarray) -> np.ndarray:
     count, n = ranks.shape
     mask = np.empty((count, n * n), np.int8)
@@ -128,7 +128,7 @@ def _differ(ranks: np.ndarray) -> np.ndarray:
     return mask
 
 
-@njit(cache=True)
+@kernel
 def _swap(values: np.ndarray, ranks: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> None:
     for k, row in enumerate(rows):
         i, j = divmod(actions[k], ranks.shape[1])
@@ -136,7 +136,7 @@ def _swap(values: np.ndarray, ranks: np.ndarray, rows: np.ndarray, actions: np.n
         ranks[row, i], ranks[row, j] = ranks[row, j], ranks[row, i]
 
 
-@njit(cache=True)
+@kernel
 def _in_order(ranks: np.ndarray) -> np.ndarray:
     ordered = np.ones(len(ranks), np.bool_)
     for row in range(len(ranks)):
