@@ -75,8 +75,8 @@ def steps(work: Workload) -> dict[str, Step]:
         "textbook": (textbook, [(facts,) for facts, _ in data]),
     }
     if work.breadth <= 3:
-        hidden = [[work.width] * len(arities)] * (work.depth - 1)
-        last = [work.width * (r == work.output) for r in arities]
+        units = {(unit.layer, unit.arity) for unit in ours.structure.units}
+        *hidden, last = [[work.width * ((layer, r) in units) for r in arities] for layer in range(work.depth)]
         peer = NLM(hidden, last, residual="all" if work.residual else None, mask_value=0)
         calls["peer"] = (peer, [([facts.get(r) for r in arities], counts.tolist()) for facts, counts in data])
         peer(*calls["peer"][1][0])  # its layers are lazy

@@ -80,7 +80,11 @@ class Layout:
         for r in self._arities:
             inputs, outputs = structure.inputs[r].channels if r in structure.inputs else 0, structure.output_channels
             arities[r] = count_planes(r), inputs, outputs.get(r, 0), 0, 0, 0
-            for name, table in list_cells(self.n, r, max(structure.outputs))._asdict().items():
+            objects, faces, targets = list_cells(self.n, r, max(structure.outputs))
+            faces *= CELL  # the kernels want offsets into `Scratch.faces` and `Scratch.extremes`
+            faces += np.arange(r, dtype=np.int32) * self._face_floats
+            targets[targets > 0] *= LANES
+            for name, table in {"objects": objects, "faces": faces, "targets": targets}.items():
                 if name != "objects" or inputs or r in outputs:
                     arities[r][name] = size
                     indices.append(table.ravel())

@@ -4,6 +4,7 @@ A pass works on a *span* of one arity's cells, which lie at the start of the buf
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +40,7 @@ MATRIX = CELL * LANES
 # Kernels allocate nothing, so they need not count references to arrays.
 OPTIONS = {"_nrt": False, "error_model": "numpy"}
 inlined = register_jitable(forceinline=True, **OPTIONS)
+apart = register_jitable(**OPTIONS)  # for a hot loop, which wants all the registers to itself
 
 Array = np.ndarray
 Record = Any  # a `plan.Block` or `plan.Product`, as a row of a structured array
@@ -72,10 +74,26 @@ def index(tables: Tables, at: int) -> int:
     return np.int64(tables.indices[np.uint64(at)])  # type: ignore[return-value]  # unsigned: no test for wrapping round
 
 
+def unrolled(loop: Callable[..., None]) -> Callable[..., None]:
+    """Compile `loop(arity, tables, span, …)` once more for each common arity, with its loops over objects unrolled."""
+    body = inlined(loop)
+
+    @apart
+    def dispatch(tables: Tables, span: Span, source: Any, target: Any) -> None:
+        if span.arity == 2:
+            body(2, tables, span, source, target)
+        elif span.arity == 3:
+            body(3, tables, span, source, target)
+        else:
+            body(span.arity, tables, span, source, target)
+
+    return dispatch
+
+
 # Matrix products
 
 
-@inlined
+@apart
 def multiply(tables: Tables, product: Record, span: Span, planes: Array, matrices: Array, cells: Array) -> None:
     first_term, last_term = product.first_term, product.last_term
     bias = load(matrices, product.bias * MATRIX)
@@ -92,7 +110,7 @@ def multiply(tables: Tables, product: Record, span: Span, planes: Array, matrice
                 store(cells, ((row + i) * span.planes + plane) * LANES, unmix(tile[i]))
 
 
-@inlined
+@apart
 def add_matrix_gradients(
     tables: Tables, product: Record, span: Span, values: Array, gradients: Array, matrices: Array
 ) -> None:
@@ -129,23 +147,23 @@ def keep(tables: Tables, span: Span, cells: Array, planes: Array, first_plane: i
 # Expansion
 
 
-@inlined
-def add_faces(tables: Tables, span: Span, faces: Array, cells: Array) -> None:
-    table = tables.arities[span.arity].faces + span.first_cell * span.arity
+@unrolled
+def add_faces(arity: int, tables: Tables, span: Span, faces: Array, cells: Array) -> None:
+    table = tables.arities[arity].faces + span.first_cell * arity
     for cell in range(span.cells):
         total = load_cell(cells, cell * CELL)
-        for k in range(span.arity):
-            total += load_cell(faces, k * faces.shape[1] + index(tables, table + cell * span.arity + k) * CELL)
+        for k in range(arity):
+            total += load_cell(faces, index(tables, table + cell * arity + k))
         store(cells, cell * CELL, total)
 
 
-@inlined
-def add_to_faces(tables: Tables, span: Span, cells: Array, faces: Array) -> None:
-    table = tables.arities[span.arity].faces + span.first_cell * span.arity
+@unrolled
+def add_to_faces(arity: int, tables: Tables, span: Span, cells: Array, faces: Array) -> None:
+    table = tables.arities[arity].faces + span.first_cell * arity
     for cell in range(span.cells):
         gradient = load_cell(cells, cell * CELL)
-        for k in range(span.arity):
-            at = k * faces.shape[1] + index(tables, table + cell * span.arity + k) * CELL
+        for k in range(arity):
+            at = index(tables, table + cell * arity + k)
             store(faces, at, load_cell(faces, at) + gradient)
 
 
@@ -168,7 +186,7 @@ def sigmoid(z: Floats) -> Floats:
     return fill(1.0) / (fill(1.0) + rest * as_exponent(rounded))
 
 
-@inlined
+@apart
 def activate(span: Span, cells: Array) -> None:
     for at in range(0, span.cells * CELL, LANES):
         store(cells, at, sigmoid(load(cells, at)))
@@ -200,11 +218,11 @@ def clear_extremes(below: Span, objects: int, extremes: Array) -> None:
         store(extremes, cell * LANES, start)
 
 
-@inlined
+@apart
 def reduce(tables: Tables, span: Span, cells: Array, extremes: Array, values: Array, winners: int) -> None:
     table = tables.arities[span.arity].targets + span.first_cell
     for cell in range(span.cells):
-        at = index(tables, table + cell) * LANES
+        at = index(tables, table + cell)
         if at >= 0:
             y = load_cell(cells, cell * CELL)
             both, best = join(y, y) * signs(), load(extremes, at)
@@ -214,11 +232,11 @@ def reduce(tables: Tables, span: Span, cells: Array, extremes: Array, values: Ar
                 store(values, winners + at, winner)
 
 
-@inlined
+@apart
 def add_winnings(tables: Tables, span: Span, extremes: Array, values: Array, winners: int, cells: Array) -> None:
     table = tables.arities[span.arity].targets + span.first_cell
     for cell in range(span.cells):
-        at = index(tables, table + cell) * LANES
+        at = index(tables, table + cell)
         if at >= 0:
             won = where_tagged(load(values, winners + at), tag(span.first_cell + cell), load(extremes, at))
             store(cells, cell * CELL, load_cell(cells, cell * CELL) + first_cell(won) + second_cell(won))
@@ -253,9 +271,9 @@ class Window(NamedTuple):
 
 
 @inlined
-def locate(tables: Tables, span: Span, window: Window, cell: int) -> int:
-    table, place = tables.arities[span.arity].objects + (span.first_cell + cell) * span.arity, window.instance
-    for k in range(span.arity):
+def locate(arity: int, tables: Tables, span: Span, window: Window, cell: int) -> int:
+    table, place = tables.arities[arity].objects + (span.first_cell + cell) * arity, window.instance
+    for k in range(arity):
         place = place * len(window.members) + window.members[np.uint64(index(tables, table + k))]
     return place * window.stride + window.first_channel
 
@@ -265,32 +283,32 @@ def is_duplicate(tables: Tables, span: Span, cell: int) -> bool:
     return index(tables, tables.arities[span.arity].targets + span.first_cell + cell) == DUPLICATE
 
 
-@inlined
-def read_input(tables: Tables, span: Span, window: Window, cells: Array) -> None:
+@unrolled
+def read_input(arity: int, tables: Tables, span: Span, window: Window, cells: Array) -> None:
     for cell in range(span.cells):
-        store(cells, cell * CELL, load_some(window.tensor, locate(tables, span, window, cell), window.channels))
+        store(cells, cell * CELL, load_some(window.tensor, locate(arity, tables, span, window, cell), window.channels))
 
 
-@inlined
-def add_input_gradient(tables: Tables, span: Span, cells: Array, window: Window) -> None:
+@unrolled
+def add_input_gradient(arity: int, tables: Tables, span: Span, cells: Array, window: Window) -> None:
     for cell in range(span.cells):
-        at = locate(tables, span, window, cell)
+        at = locate(arity, tables, span, window, cell)
         total = load_some(window.tensor, at, window.channels) + load_cell(cells, cell * CELL)
         store_some(window.tensor, at, window.channels, total)
 
 
-@inlined
-def write_output(tables: Tables, span: Span, cells: Array, window: Window) -> None:
+@unrolled
+def write_output(arity: int, tables: Tables, span: Span, cells: Array, window: Window) -> None:
     for cell in range(span.cells):
         if not is_duplicate(tables, span, cell):
             store_some(
-                window.tensor, locate(tables, span, window, cell), window.channels, load_cell(cells, cell * CELL)
+                window.tensor, locate(arity, tables, span, window, cell), window.channels, load_cell(cells, cell * CELL)
             )
 
 
-@inlined
-def add_output_gradient(tables: Tables, span: Span, window: Window, cells: Array) -> None:
+@unrolled
+def add_output_gradient(arity: int, tables: Tables, span: Span, window: Window, cells: Array) -> None:
     for cell in range(span.cells):
         if not is_duplicate(tables, span, cell):
-            gradient = load_some(window.tensor, locate(tables, span, window, cell), window.channels)
+            gradient = load_some(window.tensor, locate(arity, tables, span, window, cell), window.channels)
             store(cells, cell * CELL, load_cell(cells, cell * CELL) + gradient)
