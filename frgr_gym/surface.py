@@ -41,7 +41,7 @@ class TaskSurface:
         return self.task.worlds
 
 
-def observation_space(task: Task) -> gym.spaces.Dict:
+def observation_space(task: Task) -> gym.Space[Any]:
     return gym.spaces.Dict({key: gym.spaces.MultiBinary(shape) for key, shape in task.shapes.items()})
 
 

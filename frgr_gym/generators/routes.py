@@ -13,7 +13,7 @@ MAX_DEFAULT_DISTANCE = 5
 def routes(rng: np.random.Generator, count: int, n: int, distance: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Edges, (count, n, n) int8, and each graph's start, goal and their distance, (count, 3) int64."""
     edges, route = np.zeros((count, n, n), np.int8), np.empty((count, 3), np.int64)
-    # A search in vain gives up after about a second. The default distances are common, so theirs is never in vain.
+    # A search in vain gives up within seconds. The default distances are common, so theirs is never in vain.
     draws = max(100, 10**8 // n**2) if distance else 2**62
     if not _search(seeds(rng, count), distance or 0, draws, edges, route):
         raise InputError(
@@ -55,9 +55,14 @@ def _pairs_at(distance: int, links: np.ndarray, link_count: int, rim: np.ndarray
     for word in range(words):
         for node in range(n):
             rim[word, node] = np.uint64(node >> 6 == word) << np.uint64(node & 63)
+            inside[word, node] = 0
         for _ in range(distance):
+            growing = False
             for node in range(n):
+                growing |= inside[word, node] != rim[word, node]
                 inside[word, node] = rim[word, node]
+            if not growing:
+                break
             for link in range(link_count):
                 i, j = links[link, 0], links[link, 1]
                 rim[word, i] |= inside[word, j]

@@ -1,5 +1,7 @@
 """The algebra that targets are written in, on batches of 0/1 matrices."""
 
+from typing import Any
+
 import numpy as np
 
 
@@ -13,6 +15,6 @@ def distinct(n: int) -> np.ndarray:
     return ~np.eye(n, dtype=bool)
 
 
-def atoms(relation: np.ndarray) -> np.ndarray:
+def atoms(relation: Any) -> np.ndarray:
     """A boolean relation as a flat target."""
     return relation.reshape(len(relation), -1).view(np.int8)

@@ -1,6 +1,5 @@
 """Sorting an array by swaps."""
 
-import numbers
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
@@ -69,13 +68,15 @@ class Sorting(SequentialTask):
         return "swap positions {} and {}".format(*divmod(action, self.n))
 
     def parse(self, instance: Instance) -> State:
-        values = checks.items("'values'", *checks.fields(instance, "values"), self.n)
+        (values,) = checks.fields(instance, "values")
+        values = checks.items("'values'", values, self.n)
         for value in values:
-            if isinstance(value, bool) or not isinstance(value, numbers.Real) or not -np.inf < value < np.inf:
+            number = isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
+            if not (number and -np.inf < value < np.inf):
                 raise InputError(f"'values' must hold finite numbers, but one is {checks.show(value)}.")
         in_order = sorted(values)
         ranks = [bisect_left(in_order, value) for value in values]
-        if any(isinstance(value, numbers.Integral) and abs(int(value)) > 2**53 for value in values):
+        if any(isinstance(value, int | np.integer) and abs(int(value)) > 2**53 for value in values):
             values = ranks  # floats would merge such numbers
         return {"values": np.array([values], np.float64), "ranks": np.array([ranks], np.int16)}
 
