@@ -4,10 +4,11 @@ Rules are first listed as shapes, which have column types where a rule has relat
 them of renamed copies is cheap; each is then filled with relations in every way.
 """
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations, permutations, product
+from functools import cache
+from itertools import combinations, permutations, repeat
+from operator import itemgetter
 
 from agents.datalog import Atom, Rule
 from agents.datalog.database import TooLarge
@@ -20,6 +21,7 @@ OPEN_SIZE = 3  # a longer rule must be closed: each variable occurs at least twi
 Signature = tuple[str, ...]
 Slot = tuple[Signature, tuple[int, ...]]  # an atom's column types and variables
 Shape = tuple[Slot, ...]  # the head, then the body
+Pattern = tuple[Shape, tuple[tuple[int, int], ...]]  # with the pairs of variables that must differ
 
 
 def enumerate_rules(problem: Problem, max_size: int) -> Iterator[list[Rule]]:
@@ -29,7 +31,7 @@ def enumerate_rules(problem: Problem, max_size: int) -> Iterator[list[Rule]]:
     shapes: list[Shape] = list(dict.fromkeys((slot,) for name in derived for slot in language.slots(name, [])))
     for size in range(1, max_size + 1):
         shorter, shapes = shapes, language.extend(shapes, closed=size == max_size > OPEN_SIZE)
-        patterns: list[tuple[Shape, tuple[tuple[int, int], ...]]] = [(shape, ()) for shape in shapes]
+        patterns: list[Pattern] = [(shape, ()) for shape in shapes]
         patterns += [(shape, (pair,)) for shape in shorter for pair in comparable(shape)]
         patterns = [(shape, unequal) for shape, unequal in patterns if is_admissible(shape, unequal)]
         for recursive in (False, True):
@@ -41,13 +43,15 @@ class Language:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        tables = {**problem.inputs, **problem.expected}
+        self.tables = {**problem.inputs, **problem.allowed}
+        self.project = cache(lambda relation, places: set(map(itemgetter(*places), self.tables[relation])))
+        self.can_meet = cache(self.overlap)
         self.relations: dict[Signature, list[str]] = defaultdict(list)
         self.repeating = set()  # an atom such as edge(x, x) is worth writing only where some tuple repeats a value
         for name, signature in problem.columns.items():
             if name not in problem.inputs or problem.inputs[name]:
                 self.relations[signature].append(name)
-            if any(len(set(row)) < len(row) for row in tables.get(name, ())):
+            if any(len(set(row)) < len(row) for row in problem.inputs.get(name, problem.expected.get(name, ()))):
                 self.repeating.add(name)
 
     def slots(self, relation: str, types: list[str]) -> Iterator[Slot]:
@@ -81,26 +85,43 @@ class Language:
                     longer[canonical((*shape, slot))] = None
         return list(longer)
 
-    def fill(
-        self, patterns: Sequence[tuple[Shape, tuple[tuple[int, int], ...]]], recursive: bool, size: int
-    ) -> list[Rule]:
+    def fill(self, patterns: Sequence[Pattern], recursive: bool, size: int) -> list[Rule]:
         inputs = self.problem.inputs
-        choices = []
-        for shape, unequal in patterns:
-            heads = [atom for atom in self.atoms(shape[0]) if atom.relation not in inputs]
-            bodies = [[atom for atom in self.atoms(slot) if recursive or atom.relation in inputs] for slot in shape[1:]]
-            choices.append((heads, bodies, tuple((variable(left), variable(right)) for left, right in unequal)))
-        count = sum(len(heads) * math.prod(map(len, bodies)) for heads, bodies, _ in choices)
-        check_count(count, MAX_CANDIDATES, f"candidate rules of size {size}")
-
-        rules = []
-        for heads, bodies, different in choices:
-            twins = [(i, j) for i, j in combinations(range(len(bodies)), 2) if bodies[i] == bodies[j]]
-            for body in product(*bodies):
-                in_order = not twins or all(body[i] < body[j] for i, j in twins)
-                if in_order and not (recursive and all(atom.relation in inputs for atom in body)):
-                    rules += [Rule(head, body, different) for head in heads if head not in body]
+        rules: list[Rule] = []
+        for shape, pairs in patterns:
+            unequal = tuple((variable(left), variable(right)) for left, right in pairs)
+            partial: list[tuple[Atom, ...]] = [(head,) for head in self.atoms(shape[0]) if head.relation not in inputs]
+            for slot in shape[1:]:
+                options = [atom for atom in self.atoms(slot) if recursive or atom.relation in inputs]
+                check_count(len(partial) * len(options), 10 * MAX_CANDIDATES, f"partial rules of size {size}")
+                partial = [
+                    (*atoms, atom)
+                    for atoms in partial
+                    for atom in options
+                    if all(map(self.can_precede, atoms[1:], repeat(atom))) and self.can_give(atoms[0], atom)
+                ]
+            rules += [
+                Rule(atoms[0], atoms[1:], unequal)
+                for atoms in partial
+                if not (recursive and all(atom.relation in inputs for atom in atoms[1:]))
+            ]
+            check_count(len(rules), MAX_CANDIDATES, f"candidate rules of size {size}")
         return rules
+
+    def can_give(self, head: Atom, atom: Atom) -> bool:
+        return head != atom and self.can_meet(head, atom)
+
+    def can_precede(self, first: Atom, second: Atom) -> bool:
+        """Atoms with the same variables would otherwise come in both orders."""
+        return (first.terms != second.terms or first < second) and self.can_meet(first, second)
+
+    def overlap(self, first: Atom, second: Atom) -> bool:
+        """Whether two atoms ever hold together. A rule with a pair that does not can derive no expected tuple."""
+        shared = [term for term in first.terms if term in second.terms]
+        if not shared or first.relation not in self.tables or second.relation not in self.tables:
+            return True
+        left, right = (self.project(name, tuple(map(terms.index, shared))) for name, terms in (first, second))
+        return not left.isdisjoint(right)
 
     def atoms(self, slot: Slot) -> list[Atom]:
         signature, variables = slot

@@ -28,6 +28,11 @@ class Problem:
     declared: dict[str, tuple[str, ...]] = field(default_factory=dict)  # column types
     unlabelled: Facts = field(default_factory=dict)  # tuples of the expected relations that may go either way
 
+    @property
+    def allowed(self) -> Facts:
+        """The tuples that are not negative."""
+        return {relation: [*rows, *self.unlabelled.get(relation, ())] for relation, rows in self.expected.items()}
+
     @cached_property
     def values(self) -> dict[Column, set[str]]:
         return {
@@ -45,7 +50,7 @@ class Problem:
             groups = [group for group in groups if values.isdisjoint(group[1])]
             members = [member for group in linked for member in group[0]]
             groups.append(([*members, column], values.union(*(group[1] for group in linked))))
-        types = {}
+        types: dict[Column, str] = {}
         for number, (members, _) in enumerate(groups):
             declared = (self.declared[relation][place] for relation, place in members if relation in self.declared)
             types |= dict.fromkeys(members, next(declared, f"T{number}"))
@@ -56,7 +61,7 @@ class Problem:
 
     def count_labels(self) -> int:
         """The expected tuples and the negative ones: every combination of the values of a relation's column types."""
-        domains = defaultdict(set)
+        domains: dict[str, set[str]] = defaultdict(set)
         for (relation, place), values in self.values.items():
             domains[self.columns[relation][place]] |= values
         typed = (self.columns[relation] for relation in self.expected if relation in self.columns)

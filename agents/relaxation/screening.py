@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from agents.datalog import Atom, Facts, Rule
 from agents.datalog.database import Database
 from agents.relaxation.problem import Problem
+from agents.relaxation.subsumption import subsumes
 
 TRUST_ROUNDS = 3
+MAX_GENERAL = 200  # the shortest rules subsume the most, and comparing all pairs would cost more than it saves
 
 
 def consistent(problem: Problem, database: Database, rules: list[Rule]) -> list[Rule]:
@@ -16,8 +18,7 @@ def consistent(problem: Problem, database: Database, rules: list[Rule]) -> list[
     An exact program derives all the expected tuples, so a rule that gives a negative tuple from those and the inputs
     is in no such program.
     """
-    allowed = {name: [*rows, *problem.unlabelled.get(name, ())] for name, rows in problem.expected.items()}
-    tallies = judge(database, rules, problem.expected, allowed, tolerance=0)
+    tallies = judge(database, rules, problem.expected, problem.allowed, tolerance=0)
     settled = {*problem.inputs, *problem.expected} - problem.unlabelled.keys() - invented(problem, rules)
 
     def is_idle(rule: Rule) -> bool:
@@ -26,6 +27,14 @@ def consistent(problem: Problem, database: Database, rules: list[Rule]) -> list[
     return [
         rule for rule, (right, wrong) in zip(rules, tallies, strict=True) if not wrong and (right or not is_idle(rule))
     ]
+
+
+def unsubsumed(problem: Problem, rules: list[Rule], kept: list[Rule]) -> list[Rule]:
+    """The consistent rules that are no special case of one kept: that one is harmless, and does all that they do."""
+    labelled = {*problem.inputs, *problem.expected}
+    harmless = [rule for rule in kept if all(atom.relation in labelled for atom in (rule.head, *rule.body))]
+    harmless = harmless[:MAX_GENERAL]
+    return [rule for rule in rules if not any(subsumes(general, rule) for general in harmless)]
 
 
 def plausible(problem: Problem, database: Database, rules: list[Rule]) -> list[Rule]:

@@ -18,13 +18,14 @@ from agents.relaxation.grounding import ground
 from agents.relaxation.problem import Problem
 from agents.relaxation.restarts import Walker, search
 from agents.relaxation.rounding import Objective
-from agents.relaxation.screening import consistent, plausible
+from agents.relaxation.screening import consistent, plausible, unsubsumed
 from agents.relaxation.settings import Settings
 
 # Prices that only break ties: fewer rules, then shorter ones. As powers of two, they add up exactly.
 RULE_PRICE, LITERAL_PRICE = 2.0**-14, 2.0**-20
 NEAREST_SHARE = 0.1  # of the time allowed, kept for finding the nearest program
 NEAREST_CANDIDATES = 5000
+SECOND_LOOK = 5.0  # seconds, at least, for longer rules to better a program that is within the budget
 
 Status = Literal["solved", "impossible", "timeout", "limit"]
 
@@ -59,34 +60,35 @@ class Synthesis:
     candidates: list[Rule] = field(default_factory=list)
     kept: list[Rule] = field(default_factory=list)  # those that pass the screen
     steps: int = 0
+    limit: str = ""
 
     def __post_init__(self) -> None:
         self.end = time.monotonic() + self.settings.timeout
         self.database = Database(self.problem.inputs)
         self.best = self.check([])
         self.rng = np.random.default_rng(self.settings.seed)
-        # A program must at least do better than none.
-        self.budget = self.settings.noise and int(self.settings.noise * self.problem.count_labels() + 1e-9)
-        self.budget = int(max(min(self.budget, self.best.errors - 1), 0))
+        self.budget = 0
+        if self.settings.noise:  # a program must at least do better than none
+            stated = int(round(self.settings.noise * self.problem.count_labels(), 6))
+            self.budget = max(min(stated, self.best.errors - 1), 0)
 
     def run(self) -> Result:
         status: Status = "solved"
-        limit = ""
-        self.database.deadline = self.end - (0 if self.budget else NEAREST_SHARE * self.settings.timeout)
+        self.database.deadline = self.end - NEAREST_SHARE * self.settings.timeout
         try:
             if self.best.errors:
-                status = self.find_tolerant() if self.budget else self.find_exact()
+                verdict = self.find_tolerant() if self.budget else self.find_exact()
+                status = "impossible" if verdict == IMPOSSIBLE else "timeout"
         except TimeoutError:
             status = "timeout"
         except TooLarge as error:
             if self.problem.candidates is not None or not self.candidates:
                 raise
-            status, limit = "limit", str(error)
-        if self.best.errors <= self.budget:
-            status, limit = "solved", ""
-        elif not self.budget:
+            self.limit = str(error)
+        if self.best.errors > self.budget:
             self.find_nearest()
-        return replace(self.best, status=status, limit=limit, candidates=len(self.candidates), steps=self.steps)
+        status = "solved" if self.best.errors <= self.budget else "limit" if self.limit else status
+        return replace(self.best, status=status, limit=self.limit, candidates=len(self.candidates), steps=self.steps)
 
     def batches(self) -> Iterable[tuple[list[Rule], bool]]:
         """More and more candidates, and whether they are the last."""
@@ -100,26 +102,35 @@ class Synthesis:
             self.progress(size=(number + 1) // 2, candidates=len(self.candidates))
             yield rules, number == 2 * largest
 
-    def find_exact(self) -> Status:
+    def find_exact(self) -> int:
         verdict = IMPOSSIBLE
-        for rules, last in self.batches():
-            self.kept += consistent(self.problem, self.database, rules)
-            verdict = self.attempt(self.kept, budget=0, persist=last)
+        for batch, last in self.batches():
+            rules = self.kept + unsubsumed(self.problem, consistent(self.problem, self.database, batch), self.kept)
+            try:
+                verdict, self.kept = self.attempt(rules, budget=0, persist=last), rules
+            except TooLarge as error:
+                if last:
+                    raise
+                self.limit = str(error)  # recursive rules fill the grounding; longer ones on inputs alone may still do
             if verdict == EXACT:
-                return "solved"
-        return "impossible" if verdict == IMPOSSIBLE else "timeout"
+                break
+        return verdict
 
-    def find_tolerant(self) -> Status:
-        """Many programs may be within the budget, so go on until longer rules bring no better one."""
+    def find_tolerant(self) -> int:
+        """Many programs may be within the budget, so go on until a whole size of longer rules brings no better one."""
         verdict, unchanged = IMPOSSIBLE, 0
-        for _, last in self.batches():
+        start, deadline = time.monotonic(), self.database.deadline
+        for batch, last in self.batches():
             before = self.best
-            rules = plausible(self.problem, self.database, self.candidates)
-            verdict = self.attempt(rules, self.budget, persist=last and before.errors > self.budget)
+            self.kept = plausible(self.problem, self.database, self.kept + batch)
+            verdict = self.attempt(self.kept, self.budget, persist=last and before.errors > self.budget)
             unchanged = unchanged + 1 if self.best is before else 0
             if self.best.errors <= self.budget and (unchanged == 2 or not self.best.errors):
-                return "solved"
-        return "impossible" if verdict == IMPOSSIBLE else "timeout"
+                break
+            if self.best.errors <= self.budget and not unchanged:
+                now = time.monotonic()
+                self.database.deadline = min(deadline, now + max(2 * (now - start), SECOND_LOOK))
+        return verdict
 
     def find_nearest(self) -> None:
         self.database.deadline = min(self.end, time.monotonic() + NEAREST_SHARE * self.settings.timeout)

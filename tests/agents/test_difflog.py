@@ -1,0 +1,107 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from agents.datalog import database, read_program
+from agents.datalog.database import evaluate
+from agents.difflog import Config, train
+from agents.runs.command import main
+
+EDGES = [(str(k), str(k + 1)) for k in range(8)]
+PATHS = {(str(a), str(b)) for b in range(9) for a in range(b)}
+RULES = """\
+.decl Rule(n: number)
+.input Rule
+.decl edge(a: symbol, b: symbol)
+.input edge
+path(x, y) :- edge(x, y), Rule(0).
+path(x, y) :- edge(y, x), Rule(1).
+"""
+RECURSION = "path(x, z) :- path(x, y), path(y, z), Rule(2).\n"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    task = tmp_path / "task"
+    task.mkdir()
+    for name, rows in [("edge.facts", EDGES), ("path.expected", PATHS)]:
+        (task / name).write_text("".join(f"{a}\t{b}\n" for a, b in rows))
+    return task
+
+
+def command(*args):
+    with pytest.raises(SystemExit) as stop:
+        main(Config, train, args=list(map(str, args)))
+    return stop.value.code
+
+
+@pytest.mark.parametrize("rules", [RULES + RECURSION, ".decl edge(a: N, b: N)", None])
+def test_the_saved_program_runs(folder, capsys, rules):
+    if rules:
+        (folder / "rules.dl").write_text(rules)
+    assert command(folder, "--out", "run") == 0
+    program = read_program(folder.parent / "run/program.dl")
+    assert (program.inputs, program.outputs, len(program.rules)) == (["edge"], ["path"], 2)
+    assert evaluate(program.rules, {"edge": EDGES}) == {"path": PATHS}
+    assert "path(x, y) :- edge(x, y)." in capsys.readouterr().out
+
+
+def test_no_solution_shows_the_nearest_program(folder, capsys):
+    (folder / "rules.dl").write_text(RULES)
+    assert command(folder, "--out", "run") == 1
+    shown = capsys.readouterr().out
+    assert "no solution" in shown and "path(x, y) :- edge(x, y)." in shown and "not derived (28)" in shown
+    assert len((folder.parent / "run/wrong.txt").read_text().splitlines()) == 28
+    assert json.loads((folder.parent / "run/summary.json").read_text())["status"] == "impossible"
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "args", "message"),
+    [
+        ("rules.dl", RULES + "path(x, y) :- !edge(x, y).", [], "rules.dl:7: negation"),
+        ("rules.dl", RULES + "path(x, y) :- egde(x, y).", [], "rules.dl:7: egde has no facts"),
+        ("rules.dl", "\npath(x, x) :- edge(x).", [], "rules.dl:2: arity mismatch: edge has 1 columns, but 2 in edge.f"),
+        ("rules.dl", RULES, ["--invent", 1], "--invent"),
+        ("path.expected", "", [], "no expected tuples"),
+        ("path.facts", "1\t2\n", [], "both as an input and as expected"),
+        ("notes.md", "", ["--noise", 2], "--noise"),
+        ("notes.md", "", ["--timeout", "nan"], "--timeout"),
+        ("notes.md", "", ["--max-size", 0], "--max-size"),
+        ("notes.md", "", ["--env", "IsUncle"], "either"),
+    ],
+)
+def test_bad_input(folder, capsys, file, text, args, message):
+    (folder / file).write_text(text)
+    assert command(folder, *args) == 2
+    assert message in capsys.readouterr().err
+    assert not (folder.parent / "runs").exists()
+
+
+def test_a_grounding_past_the_limit_is_refused(folder, capsys, monkeypatch):
+    monkeypatch.setattr(database, "MAX_DERIVATIONS", 20_000)
+    (folder / "edge.facts").write_text("".join(f"{k}\t{k + 1}\n" for k in range(60)))
+    (folder / "rules.dl").write_text(
+        f"far(x, y) :- edge(x, y). {RECURSION.replace('path', 'far')}path(x, y) :- far(x, y)."
+    )
+    assert command(folder) == 2
+    assert "more than 20,000 derivations" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("env", "sizes"), [("IsGrandparent", ["20", "100"]), ("AdjacentToRed", ["10", "20"])])
+def test_a_task_is_learned_small_and_tested_large(tmp_path, env, sizes):
+    summary = train(Config(env=env, out=tmp_path, quiet=True))
+    assert summary["graduated"]
+    assert {n: test["success_rate"] for n, test in summary["test"].items()} == dict.fromkeys(sizes, 1)
+
+
+def test_a_target_that_needs_counting_is_declined(tmp_path, capsys):
+    assert command("--env", "1-OutDegree", "--out", tmp_path) == 1
+    assert "cannot express the target" in capsys.readouterr().out
+
+
+def test_the_options_load_no_compiler():
+    check = "import sys, agents.difflog; sys.exit('numba' in sys.modules or 'torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
