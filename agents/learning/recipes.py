@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, TypeVar
 
 from curricula import Schedule
 from frgr_gym import ARITY, InputError, OneStepTask, Task, checks
 
 Numbers = dict[str, Any]
+Exams = TypeVar("Exams")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,11 +140,15 @@ def recipe_for(task: Task, preset: str = "fast", overrides: Mapping[str, Any] | 
     numbers.setdefault("last", min(max(Schedule.last, task.min_n), task.max_n))
     if "first" not in (overrides or {}) and isinstance(numbers["last"], int):
         numbers["first"] = min(max(numbers.get("first", Schedule.first), task.min_n), numbers["last"])
+    return split_numbers(numbers, Schedule)
 
-    recipe, schedule = ({spec.name for spec in fields(kind)} for kind in (Recipe, Schedule))
+
+def split_numbers(numbers: Numbers, kind: type[Exams]) -> tuple[Recipe, Exams]:
+    """The recipe, and the dataclass `kind` that holds the rest of the numbers."""
+    recipe, rest = ({spec.name for spec in fields(each)} for each in (Recipe, kind))  # type: ignore[arg-type]
     for name in numbers:
-        checks.choice("number to tune", name, sorted(recipe | schedule))
+        checks.choice("number to tune", name, sorted(recipe | rest))
     return (
         Recipe(**{name: value for name, value in numbers.items() if name in recipe}),
-        Schedule(**{name: value for name, value in numbers.items() if name in schedule}),
+        kind(**{name: value for name, value in numbers.items() if name in rest}),
     )
