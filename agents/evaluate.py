@@ -1,12 +1,14 @@
 """Test a trained logic machine on fresh instances of any size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
 
 from agents.runs import command
 from agents.runs.options import Assignments, check_range, parse_assignments
+from frgr_gym import InputError
 
 
 @dataclass
@@ -25,6 +27,10 @@ class Config:
     """The task, if it is not the one that the policy was trained on, or is registered by a module of your own."""
     env_arg: Assignments = ()
     """An argument for the task's constructor, over those of the run. May be repeated."""
+    facts: Path | None = None
+    """New data, for a run that learnt from --facts."""
+    out: Path | None = None
+    """With --facts, the folder for what is inferred; runs/<target>-<data>-0 by default."""
     device: str = "cpu"
     """A torch device, such as cuda."""
     threads: int = 1
@@ -36,10 +42,19 @@ class Config:
         check_range("episodes", self.episodes, 1, 10**7)
         check_range("seed", self.seed, 0, 2**32 - 1)
         check_range("threads", self.threads, 1, 256)
+        if self.facts is None and self.out is not None:
+            raise InputError("--out is for what --facts infers. Give --facts PATH too, or leave it out.")
+        if self.facts is not None and (self.env or self.env_arg):
+            raise InputError("--env brings its own facts. Give either --env or --facts.")
 
 
 def evaluate(config: Config) -> dict[str, Any]:
     """Print and return the scores, by size."""
+    if config.facts is not None:
+        from agents.neighbourhoods.applying import Application, apply
+
+        return apply(Application(**{spec.name: getattr(config, spec.name) for spec in fields(Application)}))
+
     from agents.learning import scoring, tasks
     from agents.learning.recipes import sizes_to_test
     from agents.learning.threads import limit_threads

@@ -1,30 +1,55 @@
-"""Train a logic machine on a one-step task, from its labels."""
+"""Train a logic machine from labels: those of a one-step task, or a relation among your own facts."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from agents.learning.options import MachineOptions
 from agents.runs import command
-from frgr_gym import InputError, OneStepTask, State, make_task
+from agents.runs.options import check_range
+from frgr_gym import InputError, OneStepTask, make_task
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from agents.learning.training import Training
+    from agents.learning.loop import Loop
 
 
 @dataclass(kw_only=True)
 class Config(MachineOptions):
-    """Train a logic machine to infer a target predicate, then test it on larger instances."""
+    """Train a logic machine to infer a target predicate, then test it on larger instances or held-out entities."""
 
     env: str = "IsUncle"
     """A one-step task's name, or any registered id such as my_module:my/Task-v0."""
+    facts: Path | None = None
+    """Your own data, in place of --env: a file of triples, a folder of such files, or a file for each relation. --n
+    is then how many of an entity's nearest the machine sees with it, and --examples counts entities."""
+    target: str | None = None
+    """The relation of --facts to learn from the others."""
+    without: tuple[str, ...] = ()
+    """Relations of --facts to leave out."""
+    held_out: float = 0.2
+    """The share of its entities to test on; 0 learns from them all."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range("held_out", self.held_out, 0, 0.99)
+        if self.facts is not None:
+            check_range("n", self.n, 1, 1024)
+            if self.env != Config.env or self.env_arg:
+                raise InputError("--env brings its own facts and target. Give either --env, or --facts and --target.")
+        elif self.target is not None or self.without or self.held_out != Config.held_out:
+            raise InputError("--target, --without and --held-out are for your own data. Give --facts PATH too.")
 
 
 def train(config: Config) -> dict[str, Any]:
     """Run to graduation or to `max_epochs`, and return the summary."""
+    return _learn_task(config) if config.facts is None else _learn_relation(config)
+
+
+def _learn_task(config: Config) -> dict[str, Any]:
     task = make_task(config.env, **config.arguments, n=config.n)
     if not isinstance(task, OneStepTask):
         raise InputError(f"{task.name} is a sequential task with no labels. Train it with python -m agents.reinforce.")
@@ -34,23 +59,31 @@ def train(config: Config) -> dict[str, Any]:
     with open_training("supervised", config, task, {"first": task.n, "last": task.n}) as training:
         while not training.finished:
             _, state = training.curriculum.draw(training.recipe.batch)
-            cross_entropy, solved = loss(training, task, state)
-            training.update(cross_entropy, failed=not solved.all())  # FRGR reflects on the failures
-            training.review(solved)  # exams
+            logits = training.policy(training.policy.facts(task.observe(state)))
+            learn(training, logits, task.target(state), task.scored)
         return training.finish()
 
 
-def loss(training: "Training", task: OneStepTask, state: State) -> tuple["Tensor", np.ndarray]:
-    """The binary cross-entropy over the scored atoms, and which instances have them all right."""
+def _learn_relation(config: Config) -> dict[str, Any]:
+    from agents.neighbourhoods.training import open_training
+
+    with open_training(config) as training:
+        while not training.finished:
+            learn(training, *training.draw())
+        return training.finish()
+
+
+def learn(training: "Loop", logits: "Tensor", targets: np.ndarray, scored: np.ndarray) -> None:
+    """One update on the binary cross-entropy over the scored atoms of a batch."""
     import torch
 
-    policy = training.policy
-    logits = policy(policy.facts(task.observe(state)))
-    targets, scored = task.target(state), task.scored
+    scored = np.broadcast_to(scored, targets.shape)
     labels, weights = (torch.from_numpy(x.astype(np.float32)).to(logits.device) for x in (targets, scored))
-    weights /= len(targets) * (scored.sum() if training.recipe.average_loss else 1)
+    weights /= scored.sum() if training.recipe.average_loss else len(targets)
     cross_entropy = torch.nn.functional.binary_cross_entropy_with_logits(logits, labels, weights, reduction="sum")
-    return cross_entropy, (((logits.numpy(force=True) > 0) == targets) | ~scored).all(axis=1)
+    solved = (((logits.numpy(force=True) > 0) == targets) | ~scored).all(axis=1)
+    training.update(cross_entropy, failed=not solved.all())  # FRGR reflects on the failures
+    training.review(solved)  # exams
 
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ def task_for(
     """The id, the arguments and the task: those given, or else those that the policy was trained with."""
     if "n" in arguments:
         raise InputError("Give the size as --n, not through --env-arg.")
+    if "schema" in policy.origin:
+        raise InputError(f"{source} learnt from facts, not from a task. Give it some with --facts PATH.")
     arguments = {**policy.origin.get("arguments", {}), **arguments}
     if env is None:
         env = _saved_env(policy, source)

@@ -1,0 +1,92 @@
+"""A machine that learnt a relation of one database, applied to another."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agents.learning.threads import limit_threads
+from agents.neighbourhoods import inference
+from agents.neighbourhoods.graph import Graph
+from agents.neighbourhoods.pages import Extent
+from agents.neighbourhoods.schema import Schema
+from agents.policy import Policy, load_policy
+from agents.runs.display import Display
+from agents.runs.folder import open_run
+from agents.runs.options import Options, check_range
+from frgr_gym import InputError
+from frgr_gym.facts import Facts, read_facts
+
+
+@dataclass(kw_only=True)
+class Application(Options):
+    run: str
+    facts: Path
+    n: int | None = None
+    device: str = "cpu"
+    quiet: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range("n", self.n, 1, 1024)
+
+
+def apply(config: Application) -> dict[str, Any]:
+    """Infer the target, score that if the facts have it too, and write it all to a folder of its own."""
+    policy = load_policy(config.run, config.device)
+    schema, extent = _saved(policy, config)
+    facts = read_facts(config.facts)
+    _check_columns(schema, facts, config.facts)
+    inputs = Facts({name: facts[name] for name in schema.relations if facts.get(name)})
+    if not inputs:
+        raise InputError(
+            f"{config.facts} has none of the relations that this machine reads: {_listed(schema.relations)}. "
+            f"It has {_listed(facts)}. Name them alike."
+        )
+    gaps = {
+        "missing": [name for name in schema.relations if name not in inputs],
+        "unread": [name for name in facts if name not in inputs and name != schema.target and facts[name]],
+    }
+    graph, given = Graph(schema, inputs), facts.get(schema.target, [])
+    with limit_threads(config.threads), Display(config.quiet) as display:
+        if gaps["missing"]:
+            display.note(
+                f"These facts have no {_listed(gaps['missing'])}, which the machine may rely on and will take to be "
+                "false everywhere. If such facts are unknown here, train again and name them after --without."
+            )
+        if gaps["unread"]:
+            display.note(f"Not read, since the machine did not learn from them: {_listed(gaps['unread'])}.")
+        inferred, reached = inference.infer(policy, graph, extent, given, display)
+        test = {}
+        if given:
+            test = inference.score({*graph.names, *facts.entities}, given, inferred, reached)
+            inference.show(display, schema.target, {"all": test})
+        with open_run("evaluate", f"{schema.target}-{Path(config.facts).resolve().stem}", config) as run:
+            counts = inference.write(run.path, display, graph, given, inferred)
+            return run.save_summary(
+                {"target": schema.target, "config": config.as_json(), **gaps, **counts, "test": test}
+            )
+
+
+def _saved(policy: Policy, config: Application) -> tuple[Schema, Extent]:
+    if "schema" not in policy.origin:
+        raise InputError(f"{config.run} was trained on a task, not on facts. Train with --facts, or leave it out here.")
+    extent = policy.origin["extent"]
+    routes = [tuple(route) for route in extent["routes"]]
+    return Schema.from_json(policy.origin["schema"]), Extent(config.n or extent["nearest"], routes)
+
+
+def _check_columns(schema: Schema, facts: Facts, path: Path) -> None:
+    """A relation under a slightly different name, or with other columns, must not pass for an empty one."""
+    wanted = schema.relations | {schema.target: schema.arity}
+    unknown = {name.casefold(): name for name in facts if name not in wanted}
+    for name, arity in wanted.items():
+        if name not in facts and name.casefold() in unknown:
+            raise InputError(f"{path} has {unknown[name.casefold()]!r} where the machine knows {name!r}. Spell it so.")
+        if facts.get(name) and facts.arity(name) != arity:
+            raise InputError(
+                f"{name!r} has {facts.arity(name)} column(s) in {path}, and had {arity} in training. Make them alike."
+            )
+
+
+def _listed(names: Any) -> str:
+    return ", ".join(map(repr, list(names)[:20])) + (", …" if len(names) > 20 else "")

@@ -1,0 +1,111 @@
+"""What a machine concludes from a database, how that compares with the facts, and the files that say so."""
+
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from agents.learning import scoring
+from agents.neighbourhoods.graph import Graph, among
+from agents.neighbourhoods.pages import Extent, Pages, atoms, deal, observe
+from agents.nlm.limits import require_memory
+from agents.policy import Policy
+from agents.runs.display import Display
+from frgr_gym import ARITY
+from frgr_gym.facts import Fact, write_facts
+
+CENTRES_AT_ONCE = 4096
+INFERRED, NEW = "inferred", "new"
+COLUMNS = {
+    "entities": ("entities", ",d"),
+    "true": ("given facts", ",d"),
+    "inferred": ("inferred", ",d"),
+    "precision": ("precision", ".2%"),
+    "recall": ("recall", ".2%"),
+    "f1": ("F1", ".4f"),
+    "within_reach": ("within reach", ".2%"),
+}
+
+
+def logits_of(policy: Policy, graph: Graph, pages: Pages) -> Tensor:
+    facts = policy.facts(observe(graph, pages))
+    return policy(facts, torch.from_numpy(pages.present).to(policy.machine.weights.device))
+
+
+def count_facts(policy: Policy, slots: int) -> int:
+    return sum(slots ** ARITY[key] * len(names) for key, names in policy.design.predicates.items())
+
+
+def require_room(policy: Policy, pages: Pages, batch: int = 1) -> None:
+    slots = pages.entities.shape[1]
+    require_memory(batch * (policy.machine.engine.bytes_needed(slots) + 6 * count_facts(policy, slots)), slots)
+
+
+@torch.no_grad()
+def ask(policy: Policy, graph: Graph, pages: Pages) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The keys and the logits of the atoms asked on some pages, in batches of pages of like size."""
+    sizes = pages.present.sum(axis=1)
+    order = np.argsort(-sizes, kind="stable")
+    while len(order):
+        count = max(1, scoring.FACTS_AT_ONCE // count_facts(policy, int(sizes[order[0]])))
+        batch, order = pages.select(order[:count]), order[count:]
+        keys, asked = atoms(graph, batch)
+        yield keys[asked], logits_of(policy, graph, batch).numpy(force=True)[asked]
+
+
+def infer(
+    policy: Policy, graph: Graph, extent: Extent, given: Collection[Fact], display: Display
+) -> tuple[set[Fact], set[Fact]]:
+    """All the facts that the policy concludes; and those of `given` that it was asked about."""
+    known, concluded, reached = graph.keys(given), [], []
+    for first in range(0, len(graph.centres), CENTRES_AT_ONCE):
+        pages = deal(graph, extent, graph.centres[first : first + CENTRES_AT_ONCE])
+        require_room(policy, pages)
+        for keys, logits in ask(policy, graph, pages):
+            concluded += graph.facts(keys[logits > 0])
+            reached += graph.facts(keys[among(keys, known)])
+        if first:
+            display.status(inferring=f"{first + CENTRES_AT_ONCE:,} of {len(graph.centres):,} entities")
+    return set(concluded), set(reached)
+
+
+def score(entities: set[str], given: Collection[Fact], inferred: set[Fact], reached: set[Fact]) -> dict[str, Any]:
+    """Over all the tuples that start with these entities: a fact that the machine was never asked about is missed."""
+    true, said = ({fact for fact in facts if fact[0] in entities} for facts in (given, inferred))
+    right = len(true & said)
+    return {
+        "entities": len(entities),
+        "true": len(true),
+        "inferred": len(said),
+        "precision": right / len(said) if said else None,
+        "recall": right / len(true) if true else None,
+        "f1": 2 * right / (len(true) + len(said)) if true or said else None,
+        "within_reach": len(true & reached) / len(true) if true else None,
+    }
+
+
+def show(display: Display, target: str, scores: Mapping[str, Mapping[str, Any]]) -> None:
+    rows = [
+        [name, *("–" if row[key] is None else format(row[key], style) for key, (_, style) in COLUMNS.items())]
+        for name, row in scores.items()
+    ]
+    display.table([target, *(title for title, _ in COLUMNS.values())], rows, title="By a fact's first entity:")
+
+
+def write(folder: Path, display: Display, graph: Graph, given: Collection[Fact], inferred: set[Fact]) -> dict[str, int]:
+    """Write what was inferred, and the part of it that was not given; return the two counts."""
+    files = {INFERRED: inferred, NEW: inferred.difference(given)}
+    for name, facts in files.items():
+        if graph.schema.arity == 2:
+            write_facts(folder / f"{name}.csv", {graph.schema.target: facts})
+        else:
+            write_facts(folder, {name: facts})
+    counts = {name: len(facts) for name, facts in files.items()}
+    display.note(
+        f"Inferred {counts[INFERRED]:,} facts ({folder / INFERRED}.csv), of which {counts[NEW]:,} were not given "
+        f"({NEW}.csv)."
+    )
+    return counts

@@ -1,0 +1,74 @@
+"""When to stop. Real facts are incomplete, so that even the right rule fails an exam: what counts is progress."""
+
+import enum
+import math
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import numpy as np
+
+from frgr_gym import InputError
+
+THRESHOLDS = np.array(sorted(np.arange(-6, 6.1, 0.25), key=abs))  # of equally good ones, the nearest to 0 wins
+PROGRESS = 0.98  # of the lowest loss so far
+
+
+@dataclass(frozen=True, kw_only=True)
+class Patience:
+    interval: int = 50
+    """Batches between exams, at least."""
+    patience: int = 4
+    """Exams in a row without progress that lower the learning rate."""
+    decays: int = 2
+    """How often it is lowered before the machine counts as settled."""
+    attempts: int = 3
+    """Machines to train, while they settle without having learnt the relation."""
+
+    def __post_init__(self) -> None:
+        for name, value in ((spec.name, getattr(self, spec.name)) for spec in fields(self)):
+            if not isinstance(value, int) or not int(name != "decays") <= value <= 10**6:
+                raise InputError(f"{name} must be a whole number from {int(name != 'decays')} up; got {value!r}.")
+
+
+class Marks(NamedTuple):
+    loss: float  # an entity
+    f1: float  # at the threshold
+    threshold: float
+    margin: float  # the least distance of a logit from 0, on the right side
+
+
+def mark(logits: np.ndarray, true: np.ndarray, facts: int, entities: int) -> Marks:
+    """`facts` counts the true atoms, asked or not."""
+    said, right = (len(x) - np.searchsorted(np.sort(x), THRESHOLDS, "right") for x in (logits, logits[true]))
+    f1, margins = 2 * right / (said + facts), np.where(true, logits, -logits)
+    loss = np.logaddexp(0, -margins).sum(dtype=float) / entities
+    return Marks(float(loss), float(f1.max()), float(THRESHOLDS[f1.argmax()]), float(margins.min()))
+
+
+def pass_mark(facts: int, tuples: int) -> float:
+    """Halfway from the F1 of calling every tuple true to 1."""
+    return (1 + 2 * facts / (facts + max(facts, tuples))) / 2
+
+
+class Verdict(enum.Enum):
+    GO_ON = enum.auto()
+    SLOW_DOWN = enum.auto()
+    SETTLED = enum.auto()
+
+
+@dataclass
+class Attempt:
+    """One machine's way through its exams."""
+
+    lowest: float = math.inf
+    stale: int = 0
+    decays: int = 0
+
+    def record(self, loss: float, numbers: Patience) -> Verdict:
+        self.lowest, self.stale = (loss, 0) if loss < PROGRESS * self.lowest else (self.lowest, self.stale + 1)
+        if self.stale < numbers.patience:
+            return Verdict.GO_ON
+        if self.decays == numbers.decays:
+            return Verdict.SETTLED
+        self.stale, self.decays = 0, self.decays + 1
+        return Verdict.SLOW_DOWN

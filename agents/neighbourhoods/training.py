@@ -1,0 +1,210 @@
+"""Learning one relation of a database from the others."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from torch import Tensor
+
+from agents.learning import recipes
+from agents.learning.loop import Loop
+from agents.learning.threads import limit_threads
+from agents.neighbourhoods import inference, routes
+from agents.neighbourhoods.examples import Examples, hold_out, labels_of, set_aside
+from agents.neighbourhoods.graph import Graph, among
+from agents.neighbourhoods.pages import Extent, atoms, channel_names, observe
+from agents.neighbourhoods.schema import MAX_ARITY, Schema
+from agents.neighbourhoods.stopping import Attempt, Marks, Patience, Verdict, mark, pass_mark
+from agents.policy import Design, Observation
+from agents.runs.files import to_json
+from frgr_gym import InputError
+from frgr_gym.facts import Fact, Facts, read_facts, write_facts
+
+if TYPE_CHECKING:
+    from agents.supervised import Config
+
+CALIBRATION_PAGES = 32
+NEAREST = {2: 24, 3: 12}  # by the machine's breadth
+PAPER = {name: value for name, value in recipes.PAPER_ONE_STEP.items() if hasattr(recipes.Recipe, name)}
+PRESETS: dict[str, recipes.Numbers] = {
+    "fast": {"batch": 16, "learning_rate": 0.02, "weight_decay": 0.05, "learning_rate_decay": 0.3},
+    "paper": PAPER | {"interval": 250, "patience": 10, "decays": 0, "attempts": 1},
+}
+
+
+@dataclass
+class Progress:
+    attempt: Attempt = field(default_factory=Attempt)
+    settled: bool = False
+    faultless: bool = True  # in training, since the last exam
+    f1: float = 0.0  # in the last exam
+    best: Marks | None = None
+    best_weights: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+class FactsTraining(Loop):
+    """Of the target's facts, only `finish` reads those of the held-out entities."""
+
+    config: "Config"
+
+    def __init__(self, config: "Config", inputs: Facts, target: str, given: list[Fact]) -> None:
+        self._given, self.held_out = given, hold_out(inputs, given, config.held_out, config.seed)
+        rng = np.random.default_rng([config.seed, 0])
+        known = [fact for fact in given if fact[0] in inputs.index and fact[0] not in self.held_out]
+        self._fingerprint = hashlib.sha256(to_json([dict(inputs), known]).encode()).hexdigest()
+
+        centres = np.array([number for name, number in inputs.index.items() if name not in self.held_out], int)
+        subjects = np.array([inputs.index[fact[0]] for fact in known], int)
+        learning, validating = set_aside(centres, subjects, rng)
+        if config.examples is not None:
+            learning = np.sort(rng.permutation(learning)[: config.examples])
+        self.graph = graph = Graph(Schema.of(inputs, target, known or given), inputs)
+        labels = graph.keys(known)
+        if not len(labels):
+            raise InputError(
+                f"No fact of {target!r} is left to learn from that names only entities of the other relations. "
+                "Spell the names alike in all of them."
+            )
+        if not len(taught := labels_of(graph, labels, learning)):
+            raise InputError(f"None of the {len(learning)} examples has a fact of {target!r}. Raise --examples.")
+        self.routes = routes.find_routes(graph, taught, rng)
+
+        recipe, self.patience = recipes.split_numbers(self._numbers(config), Patience)
+        extent = Extent(config.n or NEAREST[min(max(recipe.breadth, 2), 3)], list(self.routes))
+        shape = recipe.depth, recipe.breadth, recipe.width, recipe.residual
+        design = Design(channel_names(graph), graph.schema.arity - 1, 1, True, *shape)
+        super().__init__(config, recipe, design, {"schema": asdict(graph.schema), "extent": asdict(extent)})
+
+        self.extent = extent
+        self.learning, self.validating = (Examples.of(graph, extent, x, labels) for x in (learning, validating))
+        inference.require_room(self.policy, self.learning.pages, recipe.batch)
+        self._validating_facts = int(np.isin(subjects, validating).sum())
+        self._pass_mark = pass_mark(self._validating_facts, len(validating) * graph.size ** (graph.schema.arity - 1))
+        self._interval = max(self.patience.interval, self.validating.pages.count // recipe.batch)
+        self.progress = Progress()
+
+    def _numbers(self, config: "Config") -> recipes.Numbers:
+        """The centre's own facts are inputs, so a route's first step is free. Each further one takes two layers."""
+        arities = [self.graph.schema.arity, *(predicate.arity for predicate in self.graph.schema.predicates)]
+        shape = {"depth": max(4, 2 * routes.longest(self.routes) - 2), "breadth": max(2, *arities)}
+        return shape | {"epoch": 250, "max_epochs": 40, "margin": 2.0} | PRESETS[config.preset] | config.overrides
+
+    def draw(self) -> tuple[Tensor, np.ndarray, np.ndarray]:
+        """For a batch of pages: the logits, the labels, and which atoms are asked."""
+        pages = self.learning.draw(self.rng, self.recipe.batch)
+        keys, asked = atoms(self.graph, pages)
+        return inference.logits_of(self.policy, self.graph, pages), among(keys, self.learning.labels), asked
+
+    @property
+    def done(self) -> bool:
+        return self.progress.settled
+
+    @property
+    def promotions(self) -> int:
+        return self.progress.attempt.decays
+
+    @property
+    def learnt(self) -> bool:
+        return self.progress.best is not None and self.progress.best.f1 >= self._pass_mark
+
+    def _sample(self) -> Observation:
+        return observe(self.graph, self.learning.draw(self.rng, min(CALIBRATION_PAGES, 2 * self.recipe.batch)))
+
+    def _examine(self, solved: np.ndarray) -> None:
+        progress = self.progress
+        progress.faultless &= bool(solved.all())
+        if self.tally.batches % self._interval:
+            return
+        marks = self._sit()
+        perfect, progress.faultless = progress.faultless and marks.margin > self.recipe.margin, True
+        verdict = Verdict.SETTLED if perfect else progress.attempt.record(marks.loss, self.patience)
+        if verdict == Verdict.SETTLED:
+            progress.settled = perfect or self.learnt or self.tally.restarts + 1 >= self.patience.attempts
+            if not progress.settled:
+                self._announce("restarted", f"stuck at an F1 of {marks.f1:.3f}, so on with new weights")
+                self._new_learner()
+                progress.attempt = Attempt()
+                self.tally.restarts += 1
+
+    def _sit(self) -> Marks:
+        """Sit the exam, and keep the weights if they are the best so far."""
+        exam, progress = self.validating, self.progress
+        keys, logits = map(np.concatenate, zip(*inference.ask(self.policy, self.graph, exam.pages), strict=True))
+        marks = mark(logits, among(keys, exam.labels), self._validating_facts, len(exam.centres))
+        self.tally.exam_episodes += exam.pages.count
+        progress.f1 = marks.f1
+        if progress.best is None or marks.loss < progress.best.loss:
+            progress.best, progress.best_weights = marks, self.policy.arrays()
+        return marks
+
+    def _standing(self) -> tuple[dict[str, Any], dict[str, str]]:
+        return {"validation_f1": self.progress.f1}, {"validation_F1": f"{self.progress.f1:.3f}"}
+
+    def _state(self) -> dict[str, Any]:
+        return {"fingerprint": self._fingerprint, "progress": asdict(self.progress)}
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        if state["fingerprint"] != self._fingerprint:
+            raise InputError(f"The facts have changed since {self.run.path} began. Leave out --resume to start anew.")
+        saved = state["progress"]
+        parts = {"attempt": Attempt(**saved["attempt"]), "best": saved["best"] and Marks(*saved["best"])}
+        self.progress = Progress(**saved | parts)
+
+    def finish(self) -> dict[str, Any]:
+        """Take the best weights, infer, report on the held-out entities, and write and return the summary."""
+        graph, display, target = self.graph, self.display, self.graph.schema.target
+        if self.tally.batches % self._interval:
+            self._sit()
+        best, weights = self.progress.best, self.progress.best_weights
+        assert best is not None
+        self.policy.load_arrays(weights | {"head.bias": weights["head.bias"] - np.float32(best.threshold)})
+        self._end_training(f"{'Learnt' if self.learnt else 'Did not learn'} {target}")
+
+        names = {"training": self.learning, "validation": self.validating}
+        groups = {name: {graph.names[number] for number in examples.centres} for name, examples in names.items()}
+        if groups["training"] == groups["validation"]:
+            del groups["validation"]
+            display.note(
+                "Too few entities have facts to validate on some, so the machine may have learnt them by rote."
+            )
+        groups |= {"held out": self.held_out} if self.held_out else {}
+        inferred, reached = inference.infer(self.policy, graph, self.extent, self._given, display)
+        scores = {name: inference.score(group, self._given, inferred, reached) for name, group in groups.items()}
+        inference.show(display, target, scores)
+        write_facts(self.run.path, {"held_out": [(name,) for name in self.held_out]})
+        test = scores.pop("held out", {})
+        summary = {
+            "target": target,
+            "graduated": self.learnt,
+            "settled": self.done,
+            "pass_mark": self._pass_mark,
+            "threshold": best.threshold,
+            "relations": list(graph.schema.relations),
+            "constants": graph.schema.constants,
+            "routes": {routes.describe(graph, route): share for route, share in self.routes.items()},
+            "recipe": asdict(self.recipe) | asdict(self.patience),
+        }
+        return self._summarise(
+            summary | scores | inference.write(self.run.path, display, graph, self._given, inferred), test
+        )
+
+
+@contextmanager
+def open_training(config: "Config") -> Iterator[FactsTraining]:
+    """Check everything first, so that bad input leaves no folder behind; then claim one, and resume if asked to."""
+    assert config.facts is not None
+    facts = read_facts(config.facts)
+    if config.target is None:
+        raise InputError(f"Name the relation to learn with --target: {', '.join(map(repr, list(facts)[:20]))}.")
+    given, inputs = facts.require(config.target), facts.without(config.target, *config.without)
+    if len(given[0]) > MAX_ARITY:
+        raise InputError(f"{config.target!r} has {len(given[0])} columns, and the limit is {MAX_ARITY}. Split it.")
+    if not inputs.size:
+        raise InputError(f"{config.target!r} is learnt from the other relations, and there are none. Add some.")
+    with limit_threads(config.threads):
+        training = FactsTraining(config, inputs, config.target, given)
+        with training.open("supervised", config.target):
+            yield training
