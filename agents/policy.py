@@ -76,7 +76,7 @@ class Policy(nn.Module):
 
         Without a mask, any action that names no thing twice may be chosen.
         """
-        observations, batched = self._batch_of(observation)
+        observations, batched = self.batch_of(observation)
         logits = self.logits(observations)
         if self.design.one_step:
             conclusions = (logits > 0).astype(np.int8)
@@ -93,7 +93,7 @@ class Policy(nn.Module):
         """The mask of the flat actions that name no thing twice."""
         return _distinct(actions, self.design.action_arity)
 
-    def _batch_of(self, observation: Observation) -> tuple[Observation, bool]:
+    def batch_of(self, observation: Observation) -> tuple[Observation, bool]:
         keys = self.design.predicates.keys()
         if not isinstance(observation, Mapping) or observation.keys() != keys:
             given = list(observation) if isinstance(observation, Mapping) else type(observation).__name__
