@@ -1,8 +1,9 @@
-"""Steps a second of every environment beside CartPole-v1, as a Markdown table: python benchmarks/environments.py
+"""Every environment's speed beside CartPole-v1 and its targets, as Markdown: python -m benchmarks.environments
 
 All go through `gym.make` or `gym.make_vec` with the default wrappers, on one thread, with resets and instance
 generation included. Actions are random, and legal where there is a mask. They are recorded in a first pass and
-replayed from the same seed, so that the time is the environment's alone. Each figure is the best of three replays.
+replayed from the same seed, so that the time is the environment's alone. Each figure is the best of three replays,
+in processor time. A vector is in Gymnasium's default autoreset mode, where a reset takes a step and counts as one.
 """
 
 import argparse
@@ -19,6 +20,10 @@ import numpy as np
 import frgr_gym
 
 NUM_ENVS = 256
+SINGLE_TARGET, VECTOR_TARGET = 0.5, 5  # times a single CartPole's steps a second, at n = 10
+COPIES_TARGET = 3  # a step's time over that of copying its observations, at n = 50
+PATH_RESETS_TARGET = 2000  # a second, at n = 50
+AUTHORS_FAMILIES, ONE_STEP_TARGET = 3600, 10  # families of 20 a second from the generator of Dong et al., and times that
 CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "Sorting": ("Sorting", {}),
     "Path": ("Path", {}),
@@ -33,9 +38,10 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def best_time(job: Callable[[], object]) -> float:
+def best_time(job: Callable[[], object], prepare: Callable[[], object] = lambda: None) -> float:
     times = []
     for _ in range(3):
+        prepare()
         start = time.process_time()
         job()
         times.append(time.process_time() - start)
@@ -82,7 +88,6 @@ def vector_run(id: str, steps: int, **arguments: Any) -> tuple[float, float, flo
     episodes = sum(int(np.logical_or(*envs.step(action)[2:4]).sum()) for action in actions)
 
     def replay() -> None:
-        envs.reset(seed=0)
         for action in actions:
             envs.step(action)
 
@@ -91,31 +96,50 @@ def vector_run(id: str, steps: int, **arguments: Any) -> tuple[float, float, flo
             for array in observation.values():
                 array.copy()
 
-    seconds = best_time(replay)
+    seconds = best_time(replay, prepare=lambda: envs.reset(seed=0))
     return NUM_ENVS * steps / seconds, episodes / seconds, seconds / best_time(copy)
+
+
+def against(figure: str, target: str, met: bool) -> str:
+    return f"{figure} ({target}{'' if met else ': MISSED'})"
+
+
+def beside_cartpole(rate: float, cartpole: float, target: float) -> str:
+    return against(f"{rate:,.0f} = {rate / cartpole:.2f}×", f"≥ {target}×", rate >= target * cartpole)
+
+
+def larger(id: str, arguments: dict[str, Any]) -> str:
+    """The figure that matters at a larger n, which depends on how long the episodes are."""
+    task = frgr_gym.make_task(id)
+    if isinstance(task, frgr_gym.OneStepTask):
+        episodes = vector_run(id, 160, n=20, **arguments)[1]
+        times = episodes / AUTHORS_FAMILIES
+        figure = f"n = 20: {episodes:,.0f} instances/s = {times:.0f}× the authors' {AUTHORS_FAMILIES:,} families"
+        return against(figure, f"≥ {ONE_STEP_TARGET}×", times >= ONE_STEP_TARGET)
+    if task.name == "Path":
+        episodes = vector_run(id, 30, n=50, **arguments)[1]
+        return against(f"n = 50: {episodes:,.0f} resets/s", f"≥ {PATH_RESETS_TARGET:,}", episodes >= PATH_RESETS_TARGET)
+    steps, _, copies = vector_run(id, 410, n=50, **arguments)  # at least two whole episodes each
+    figure = f"n = 50: {steps:,.0f} steps/s, {copies:.1f}× the time of a copy"
+    return against(figure, f"≤ {COPIES_TARGET}×", copies <= COPIES_TARGET)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"among {list(CASES)}; all by default")
-    print("| environment | single, n = 10 | vector, n = 10 | vector, n = 20: episodes/s | vector, n = 50 |")
-    print("|---|--:|--:|--:|--:|")
-    for case in parser.parse_args().cases or CASES:
+    cases = parser.parse_args().cases or CASES
+    if unknown := set(cases) - set(CASES):
+        parser.error(f"there is no case {unknown.pop()!r}; choose among {list(CASES)}")
+    print("Steps a second, and their ratio to a single CartPole-v1's. Targets are in brackets.\n")
+    print(f"| environment | CartPole | single, n = 10 | vector of {NUM_ENVS}, n = 10 | vector of {NUM_ENVS}, larger |")
+    print("|---|--:|--:|--:|---|")
+    for case in cases:
         name, arguments = CASES[case]
         id = frgr_gym.resolve_id(name)
         cartpole = single_rate("CartPole-v1", 10_000)  # again for each row, in case the machine's load has changed
-        single = single_rate(id, 10_000, n=10, **arguments)
-        vector, _, _ = vector_run(id, 1000, n=10, **arguments)
-        _, episodes, _ = vector_run(id, 160, n=20, **arguments)
-        long_episodes = name in ("Sorting", "BlocksWorld")
-        large, large_episodes, copies = vector_run(id, 410 if long_episodes else 30, n=50, **arguments)
-        at_50 = f"{large:,.0f} steps/s, {copies:.1f}× a copy" if long_episodes else f"{large_episodes:,.0f} episodes/s"
-        print(
-            f"| {case} | {single:,.0f} ({single / cartpole:.2f}×) | {vector:,.0f} ({vector / cartpole:.1f}×) "
-            f"| {episodes:,.0f} | {at_50} |",
-            flush=True,
-        )
-    print(f"| CartPole-v1 | {cartpole:,.0f} (1×) | | | |")
+        single = beside_cartpole(single_rate(id, 10_000, n=10, **arguments), cartpole, SINGLE_TARGET)
+        vector = beside_cartpole(vector_run(id, 1000, n=10, **arguments)[0], cartpole, VECTOR_TARGET)
+        print(f"| {case} | {cartpole:,.0f} | {single} | {vector} | {larger(id, arguments)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,10 +10,11 @@ PREDICATES: dict[str, dict[str, tuple[str, ...]]] = {
     "paper": {"binary": tuple(number + order for order in ("Less", "Equal", "Greater") for number in NUMBERS)},
     "relational": {"unary": ("IsGround",), "binary": ("On", "Above", "GoalOn", "GoalAbove")},
 }
-ON, GOAL_ON = 0, 2
+ON, ABOVE, GOAL_ON, GOAL_ABOVE = 1, 2, 4, 8  # the bits of a byte of `relations`
 # The four numbers share a 64-bit word, 16 bits each, so that one subtraction compares them all.
 TOP_BITS = np.uint64(0x8000_8000_8000_8000)
 ALL_FOUR = np.uint32(0x01_01_01_01)
+BITS_TO_BYTES = np.uint32(1 | 1 << 7 | 1 << 14 | 1 << 21)  # a product with it has bit k at bit 8k
 
 
 @kernel
@@ -55,14 +56,24 @@ def _less(a: np.uint64, b: np.uint64) -> np.uint32:
 
 @kernel
 def relations(on: np.ndarray, goal: np.ndarray) -> np.ndarray:
-    """The binary part of the relational encoding: (batch, m, m, 4)."""
+    """The binary part of the relational encoding, with a pair's four predicates in one byte: (batch, m, m)."""
     count, m = on.shape
-    facts = np.zeros((count, m, m, 4), np.int8)
+    facts = np.zeros((count, m, m), np.uint8)
     for row in range(count):
         for block in range(1, m):
-            _mark_beneath(facts, on, row, block, ON)
-            _mark_beneath(facts, goal, row, block, GOAL_ON)
+            _mark_beneath(facts, on, row, block, ON, ABOVE)
+            _mark_beneath(facts, goal, row, block, GOAL_ON, GOAL_ABOVE)
     return facts
+
+
+@kernel
+def unpacked(facts: np.ndarray) -> np.ndarray:
+    """`relations` as channels, (batch, m, m, 4). This reads a quarter of what copying the channels would."""
+    pairs = facts.ravel()
+    words = np.empty(len(pairs), np.uint32)
+    for pair in range(len(pairs)):
+        words[pair] = np.uint32(pairs[pair]) * BITS_TO_BYTES & ALL_FOUR
+    return words.view(np.int8).reshape((*facts.shape, 4))
 
 
 @kernel
@@ -72,15 +83,14 @@ def update_relations(facts: np.ndarray, on: np.ndarray, rows: np.ndarray, action
     for k, row in enumerate(rows):
         block = actions[k] // m
         for other in range(m):
-            facts[row, block, other, ON] = facts[row, block, other, ON + 1] = 0
-        _mark_beneath(facts, on, row, block, ON)
+            facts[row, block, other] &= GOAL_ON | GOAL_ABOVE
+        _mark_beneath(facts, on, row, block, ON, ABOVE)
 
 
 @inlined
-def _mark_beneath(facts: np.ndarray, on: np.ndarray, row: int, block: int, channel: int) -> None:
-    """Set the block's On in this channel and its Above in the next."""
-    facts[row, block, on[row, block], channel] = 1
+def _mark_beneath(facts: np.ndarray, on: np.ndarray, row: int, block: int, directly: int, above: int) -> None:
+    facts[row, block, on[row, block]] |= directly
     under = block
     while under:
         under = on[row, under]
-        facts[row, block, under, channel + 1] = 1
+        facts[row, block, under] |= above

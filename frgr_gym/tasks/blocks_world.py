@@ -41,6 +41,7 @@ class BlocksWorld(SequentialTask):
 
     name = "BlocksWorld"
     action_arity = 2
+    viewer = "frgr_gym.rendering.blocks_world:BlocksWorldViewer"
 
     def __init__(self, n: int | None = None, encoding: str = "paper", **arguments: Any) -> None:
         super().__init__(n, **arguments)
@@ -60,7 +61,7 @@ class BlocksWorld(SequentialTask):
             return {"binary": encodings.coordinates(state["on"], state["goal"])}
         is_ground = np.zeros((*state["on"].shape, 1), np.int8)
         is_ground[:, GROUND] = 1
-        return {"unary": is_ground, "binary": state["relations"].copy()}
+        return {"unary": is_ground, "binary": encodings.unpacked(state["relations"])}
 
     def mask(self, state: State) -> np.ndarray:
         return _legal(state["on"])
