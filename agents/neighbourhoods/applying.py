@@ -72,7 +72,7 @@ def _saved(policy: Policy, config: Application) -> tuple[Schema, Extent]:
         raise InputError(f"{config.run} was trained on a task, not on facts. Train with --facts, or leave it out here.")
     extent = policy.origin["extent"]
     routes = [tuple(route) for route in extent["routes"]]
-    return Schema.from_json(policy.origin["schema"]), Extent(config.n or extent["nearest"], routes)
+    return Schema.from_json(policy.origin["schema"]), Extent(config.n or extent["nearest"], routes, extent["ends_only"])
 
 
 def _check_columns(schema: Schema, facts: Facts, path: Path) -> None:

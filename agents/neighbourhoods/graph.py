@@ -56,7 +56,7 @@ class Graph:
         self.owned = {r: self._file(self.by_arity[r]) for r in range(2, MAX_ARITY + 1) if self.by_arity[r]}
 
         # What is true of an entity in the whole database, whatever part of its surroundings is shown.
-        self.roles = [(p, place) for p in schema.predicates for place in range(p.arity)]
+        self.roles = [(p, place) for p in schema.predicates for place in range(p.arity) if schema.roles or p.arity == 1]
         self.properties = np.zeros((self.size, len(self.roles) + len(self.constants)), bool)
         for channel, (predicate, place) in enumerate(self.roles):
             self.properties[self._tuples[predicate][:, place], channel] = True

@@ -29,6 +29,7 @@ class Extent:
 
     nearest: int  # in the core, and about as many more on a page
     routes: list[Route]
+    ends_only: bool  # whether the rest of the core is only shown, and not asked about
 
 
 class Pages(NamedTuple):
@@ -56,13 +57,14 @@ def deal(graph: Graph, extent: Extent, centres: np.ndarray) -> Pages:
     core[:, near.shape[1] :][among(_keys(graph, core[:, near.shape[1] :]), np.sort(_keys(graph, near), None))] = NOBODY
     core_keys = np.sort(_keys(graph, core), None)
 
-    trails = _trails(graph, extent.routes, centres, core_keys)
+    trails = _trails(graph, extent.routes, centres)
     owners, beyond = trails[:, 0], trails[:, 1:]
     outside = ~among(owners[:, None] * graph.size + beyond, core_keys)
     outside[:, :-1] &= beyond[:, :-1] != beyond[:, 1:]
-    costs = outside.sum(axis=1)
+    costs = outside.sum(axis=1) * outside[:, -1]
     before = np.cumsum(costs) - costs
     leaves = (before - before[np.searchsorted(owners, owners)]) // max(extent.nearest, beyond.shape[1])
+    leaves *= outside[:, -1]  # an end in the core is asked on the first page, and needs its trail there
 
     counts = np.ones(len(centres), int)
     np.maximum.at(counts, owners, leaves + 1)
@@ -75,7 +77,11 @@ def deal(graph: Graph, extent: Extent, centres: np.ndarray) -> Pages:
 
     entities = np.full((len(leaf), max(core.shape[1], slot.max(initial=0) + 1)), NOBODY, np.int32)
     entities[:, : core.shape[1]] = np.take_along_axis(core, np.argsort(core == NOBODY, 1, "stable"), 1)[centre_of]
-    standings = ((entities != NOBODY) * np.where(leaf == 0, NEW, ASKED_BEFORE)[:, None]).astype(np.int8)
+    asked = entities != NOBODY
+    if extent.ends_only:
+        ends = among(centre_of[:, None] * graph.size + entities, owners * graph.size + beyond[:, -1])
+        asked[:, 1:] &= (ends | np.isin(entities, graph.constants))[:, 1:]
+    standings = (asked * np.where(leaf == 0, NEW, ASKED_BEFORE)[:, None]).astype(np.int8)
     entities[page, slot], standings[page, slot] = entity, NEW * among(extras, np.sort(keys[:, -1]))
     return Pages(entities, standings)
 
@@ -85,8 +91,8 @@ def _keys(graph: Graph, entities: np.ndarray) -> np.ndarray:
     return np.where(entities == NOBODY, NOBODY, np.arange(len(entities))[:, None] * graph.size + entities)
 
 
-def _trails(graph: Graph, routes: list[Route], centres: np.ndarray, core_keys: np.ndarray) -> np.ndarray:
-    """By centre, the first trail to each end outside its core. A short one repeats its end."""
+def _trails(graph: Graph, routes: list[Route], centres: np.ndarray) -> np.ndarray:
+    """By centre, the first trail to each end. A short one repeats its end."""
     parts, room = [np.zeros((0, 2), int)], MAX_CANDIDATES
     for route in routes:
         trails = follow(graph, route, centres, room)
@@ -95,8 +101,8 @@ def _trails(graph: Graph, routes: list[Route], centres: np.ndarray, core_keys: n
                 f"{graph.schema.target!r} is looked for along {describe(graph, route)}, and here {len(centres):,} "
                 f"entities have over {MAX_CANDIDATES:,} candidates between them. Split the facts into smaller parts."
             )
-        parts.append(trails[~among(trails[:, 0] * graph.size + trails[:, -1], core_keys)])
-        room -= len(parts[-1])
+        parts.append(trails)
+        room -= len(trails)
     width = max(part.shape[1] for part in parts)
     trails = np.concatenate([part.take(np.arange(width), axis=1, mode="clip") for part in parts])
     return trails[np.unique(trails[:, 0] * graph.size + trails[:, -1], return_index=True)[1]]
@@ -138,7 +144,7 @@ def observe(graph: Graph, pages: Pages) -> dict[str, np.ndarray]:
 
     properties = graph.properties[pages.entities] & pages.present[:, :, None]
     is_centre = np.broadcast_to(np.arange(slots)[:, None] == 0, (count, slots, 1))
-    parts = {0: [properties[:, 0]], 1: [properties, is_centre], 2: [], 3: []}
+    parts = {0: [properties[:, 0]] if properties.size else [], 1: [properties, is_centre], 2: [], 3: []}
     for arity, owned in graph.owned.items():
         which, fact = spread(owned.firsts[entity], owned.firsts[entity + 1])
         wanted = page[which, None] * graph.size + owned.tuples[fact]

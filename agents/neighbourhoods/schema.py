@@ -42,9 +42,10 @@ class Schema:
     arity: int
     predicates: list[Predicate]
     constants: list[str]  # values such as `female`, which the machine knows by name
+    roles: bool  # whether it is told in which places of which relations each entity occurs
 
     @classmethod
-    def of(cls, inputs: Facts, target: str, labels: list[Fact]) -> Self:
+    def of(cls, inputs: Facts, target: str, labels: list[Fact], roles: bool) -> Self:
         for name in inputs:
             if inputs.arity(name) > MAX_ARITY:
                 raise InputError(
@@ -56,12 +57,12 @@ class Schema:
         predicates = [
             Predicate(name, pattern) for name in inputs for pattern in sorted(set(map(pattern_of, inputs[name])))
         ]
-        return cls(target, len(labels[0]), predicates, _constants(inputs, labels))
+        return cls(target, len(labels[0]), predicates, _constants(inputs, labels), roles)
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         predicates = [Predicate(relation, tuple(pattern)) for relation, pattern in saved["predicates"]]
-        return cls(saved["target"], saved["arity"], predicates, saved["constants"])
+        return cls(**{**saved, "predicates": predicates})
 
     @property
     def relations(self) -> dict[str, int]:

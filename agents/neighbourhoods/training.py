@@ -1,6 +1,7 @@
 """Learning one relation of a database from the others."""
 
 import hashlib
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 CALIBRATION_PAGES = 32
 NEAREST = {2: 24, 3: 12}  # by the machine's breadth
+BOTH = {"epoch": 250, "max_epochs": 40, "margin": 2.0}
+FEW_FACTS = {"weight_decay": 0.5, "interval": 200, "patience": 2}
 PAPER = {name: value for name, value in recipes.PAPER_ONE_STEP.items() if hasattr(recipes.Recipe, name)}
 PRESETS: dict[str, recipes.Numbers] = {
     "fast": {"batch": 16, "learning_rate": 0.02, "weight_decay": 0.05, "learning_rate_decay": 0.3},
@@ -59,9 +62,10 @@ class FactsTraining(Loop):
         centres = np.array([number for name, number in inputs.index.items() if name not in self.held_out], int)
         subjects = np.array([inputs.index[fact[0]] for fact in known], int)
         learning, validating = set_aside(centres, subjects, rng)
+        self._few = len(validating) == len(centres)
         if config.examples is not None:
             learning = np.sort(rng.permutation(learning)[: config.examples])
-        self.graph = graph = Graph(Schema.of(inputs, target, known or given), inputs)
+        self.graph = graph = Graph(Schema.of(inputs, target, known or given, roles=not self._few), inputs)
         labels = graph.keys(known)
         if not len(labels):
             raise InputError(
@@ -73,7 +77,9 @@ class FactsTraining(Loop):
         self.routes = routes.find_routes(graph, taught, rng)
 
         recipe, self.patience = recipes.split_numbers(self._numbers(config), Patience)
-        extent = Extent(config.n or NEAREST[min(max(recipe.breadth, 2), 3)], list(self.routes))
+        # From few facts, a machine cannot learn to say no to all the kinds of bystander that it will meet.
+        ends_only = self._few and math.isclose(sum(self.routes.values()), 1)
+        extent = Extent(config.n or NEAREST[min(max(recipe.breadth, 2), 3)], list(self.routes), ends_only)
         shape = recipe.depth, recipe.breadth, recipe.width, recipe.residual
         design = Design(channel_names(graph), graph.schema.arity - 1, 1, True, *shape)
         super().__init__(config, recipe, design, {"schema": asdict(graph.schema), "extent": asdict(extent)})
@@ -90,7 +96,8 @@ class FactsTraining(Loop):
         """The centre's own facts are inputs, so a route's first step is free. Each further one takes two layers."""
         arities = [self.graph.schema.arity, *(predicate.arity for predicate in self.graph.schema.predicates)]
         shape = {"depth": max(4, 2 * routes.longest(self.routes) - 2), "breadth": max(2, *arities)}
-        return shape | {"epoch": 250, "max_epochs": 40, "margin": 2.0} | PRESETS[config.preset] | config.overrides
+        few = FEW_FACTS if self._few and config.preset == "fast" else {}
+        return shape | BOTH | PRESETS[config.preset] | few | config.overrides
 
     def draw(self) -> tuple[Tensor, np.ndarray, np.ndarray]:
         """For a batch of pages: the logits, the labels, and which atoms are asked."""
@@ -165,7 +172,7 @@ class FactsTraining(Loop):
 
         names = {"training": self.learning, "validation": self.validating}
         groups = {name: {graph.names[number] for number in examples.centres} for name, examples in names.items()}
-        if groups["training"] == groups["validation"]:
+        if self._few:
             del groups["validation"]
             display.note(
                 "Too few entities have facts to validate on some, so the machine may have learnt them by rote."
