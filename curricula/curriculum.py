@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from curricula.schedule import Schedule
-from curricula.supply import Fresh, Page, Scarce
+from curricula.supply import Arguments, Fresh, Page, Scarce
 from frgr_gym import InputError, State, Task
 from frgr_gym.state import batch_size, join, select
 
@@ -51,7 +51,7 @@ class Curriculum:
     Args:
         env: a task's name or id.
         schedule: the lessons and the rest of the numbers.
-        arguments: for the task's constructor, beside n.
+        arguments: for the task's constructor, beside n; or a function that gives them for each n.
         final_arguments: further variants of the task that the last exam covers, such as `[{"distance": 5}]`.
         examples: train on this many instances only, all lessons together. Exams are then fixed, and never replayed.
         seed: for all instances and draws.
@@ -61,13 +61,13 @@ class Curriculum:
         self,
         env: str,
         schedule: Schedule | None = None,
-        arguments: Mapping[str, Any] | None = None,
-        final_arguments: Sequence[Mapping[str, Any]] = (),
+        arguments: Arguments | Callable[[int], Arguments] | None = None,
+        final_arguments: Sequence[Arguments] = (),
         examples: int | None = None,
         seed: int = 0,
     ) -> None:
         self.schedule = schedule = schedule or Schedule()
-        fresh = Fresh(env, arguments or {}, final_arguments, schedule.last)
+        fresh = Fresh(env, arguments if callable(arguments) else lambda n: arguments or {}, final_arguments, schedule.last)
         fresh.task(schedule.first)  # so that a first lesson too small for the task is refused now
         lessons = range(schedule.first, schedule.last + 1)
         self._supply = fresh if examples is None else Scarce(fresh, lessons, examples, seed)

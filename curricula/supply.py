@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,19 +14,20 @@ PAGE = 64  # the instances of an exam that are played at a time, so that a hopel
 MAX_FIXED_BYTES = 2**31
 
 Page = tuple[Task, State]
+Arguments = Mapping[str, Any]
 
 
 class Fresh:
     """New instances, as many as are asked for."""
 
     def __init__(
-        self, env: str, arguments: Mapping[str, Any], final_arguments: Sequence[Mapping[str, Any]], last: int
+        self, env: str, arguments: Callable[[int], Arguments], final_arguments: Sequence[Arguments], last: int
     ) -> None:
-        self.task = functools.cache(lambda n: make_task(env, **arguments, n=n))
+        self.task = functools.cache(lambda n: make_task(env, **arguments(n), n=n))
         self._last, self._finals = last, [self.task(last)]
         for extra in final_arguments:
             with contextlib.suppress(InputError):  # such as a distance that so small a graph cannot have
-                self._finals.append(make_task(env, **{**extra, **arguments}, n=last))
+                self._finals.append(make_task(env, **{**extra, **arguments(last)}, n=last))
 
     def draw(self, rng: np.random.Generator, n: int, count: int) -> State:
         return self.task(n).generate(rng, count)

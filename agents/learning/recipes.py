@@ -1,6 +1,6 @@
 """The presets: numbers for one training loop, and the one table of what differs by task."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
@@ -99,6 +99,7 @@ class Entry:
     test_sizes: tuple[int, ...] = ()
     test_arguments: Numbers = field(default_factory=dict)
     final_arguments: tuple[Numbers, ...] = ()
+    fast_arguments: Callable[[int], Numbers] = lambda n: {}  # for the lesson of size n
 
 
 SHALLOW = {"depth": 4, "residual": False}
@@ -110,8 +111,9 @@ TASKS = {
     "2-OutDegree": Entry({"breadth": 4}),
     "6-Connectivity": Entry({"depth": 8}),
     "Sorting": Entry(
-        {"depth": 3, "breadth": 2},
-        paper={"last": 10, "entropy": 0.01, "interval": 200, "exam": 200, "final_exam": 200, "pool": 20},
+        {"breadth": 2},
+        paper={"depth": 3, "last": 10, "entropy": 0.01, "interval": 200, "exam": 200, "final_exam": 200, "pool": 20},
+        fast_arguments=lambda n: {"horizon": n - 1},  # enough for any array, so that wasted swaps fail exams
     ),
     "Path": Entry(test_arguments={"distance": 4}, final_arguments=({"distance": 4}, {"distance": 5})),
     "BlocksWorld": Entry(
@@ -123,6 +125,10 @@ TASKS = {
 
 def entry_for(task: Task) -> Entry:
     return TASKS.get(task.name, Entry())
+
+
+def lesson_arguments(task: Task, preset: str, given: Mapping[str, Any], n: int) -> Numbers:
+    return {**(entry_for(task).fast_arguments(n) if preset == "fast" else {}), **given}
 
 
 def sizes_to_test(task: Task) -> list[int]:

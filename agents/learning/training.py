@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from agents.learning import scoring
+from agents.learning.curve import draw_curve
 from agents.learning.loop import Loop
 from agents.learning.options import MachineOptions
-from agents.learning.recipes import entry_for, recipe_for, sizes_to_test
+from agents.learning.recipes import entry_for, lesson_arguments, recipe_for, sizes_to_test
 from agents.learning.threads import limit_threads
 from agents.policy import Design, Observation
 from curricula import Curriculum, Verdict
@@ -27,7 +28,8 @@ class Training(Loop):
         self.env = resolve_id(env)
         recipe, schedule = recipe_for(task, config.preset, {**config.overrides, **overrides})
         finals = entry_for(task).final_arguments
-        self.curriculum = Curriculum(self.env, schedule, config.arguments, finals, config.examples, config.seed)
+        arguments = functools.partial(lesson_arguments, task, config.preset, config.arguments)
+        self.curriculum = Curriculum(self.env, schedule, arguments, finals, config.examples, config.seed)
         super().__init__(config, recipe, Design.of(task, recipe), {"env": self.env, "arguments": config.arguments})
         largest = scoring.task_to_test(self.env, config.arguments, schedule.last)
         scoring.require_room(self.policy, largest, self.recipe.batch * self.recipe.rollouts)
@@ -80,6 +82,7 @@ class Training(Loop):
             for n in (sizes_to_test(self.curriculum.task) if config.test_episodes else ())
         }
         scoring.show(self.display, test)
+        draw_curve(self.run.path, self.curriculum.task.name)
         recipe = asdict(self.recipe) | asdict(self.curriculum.schedule)
         return self._summarise(
             {"env": self.env, "graduated": graduated, "lesson": self.curriculum.lesson, "recipe": recipe}, test
