@@ -23,7 +23,10 @@ NUM_ENVS = 256
 SINGLE_TARGET, VECTOR_TARGET = 0.5, 5  # times a single CartPole's steps a second, at n = 10
 COPIES_TARGET = 3  # a step's time over that of copying its observations, at n = 50
 PATH_RESETS_TARGET = 2000  # a second, at n = 50
-AUTHORS_FAMILIES, ONE_STEP_TARGET = 3600, 10  # families of 20 a second from the generator of Dong et al., and times that
+AUTHORS_FAMILIES, ONE_STEP_TARGET = (
+    3600,
+    10,
+)  # families of 20 a second from the generator of Dong et al., and times that
 CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "Sorting": ("Sorting", {}),
     "Path": ("Path", {}),

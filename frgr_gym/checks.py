@@ -14,8 +14,13 @@ show = reprlib.repr  # a wrong value may be huge
 
 def integer(what: str, value: Any, low: int, high: int) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or not low <= value <= high:
-        raise InputError(f"{what} must be an integer from {low} to {high:,}, but it is {show(value)}.")
+        raise InputError(f"{what} must be an integer from {low} to {high:,}, but it is {not_a_number(value)}.")
     return int(value)
+
+
+def not_a_number(value: Any) -> str:
+    """What came in a number's place. '3' looks much like 3, so text is called text."""
+    return f"the text {show(value)}" if isinstance(value, str) else show(value)
 
 
 def choice(what: str, value: Any, known: Collection[str]) -> str:
@@ -64,6 +69,18 @@ def relation(what: str, tuples: Any, arity: int, objects: int) -> np.ndarray:
             raise InputError(f"{each_entry} must have length {arity}, but one is {show(entry)}.")
         tensor[tuple(integer(each_object, x, 0, objects - 1) for x in atom)] = 1
     return tensor
+
+
+def objects_named(instance: Any) -> int:
+    """How many objects it takes to include the highest number anywhere in nested lists and dicts."""
+    highest, pending = -1, [instance]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Mapping | list):
+            pending += value.values() if isinstance(value, Mapping) else value
+        elif isinstance(value, int):
+            highest = max(highest, value)
+    return highest + 1
 
 
 def irreflexive(what: str, tensor: np.ndarray) -> None:

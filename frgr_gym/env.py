@@ -7,9 +7,8 @@ import gymnasium as gym
 import numpy as np
 
 from frgr_gym import surface
-from frgr_gym.play import Episode, Question
+from frgr_gym.play import Episode, Question, play_of
 from frgr_gym.registry import build_task
-from frgr_gym.sequential import SequentialTask
 from frgr_gym.state import State
 from frgr_gym.supply import Supply, with_targets
 from frgr_gym.task import Instance, Task
@@ -20,14 +19,16 @@ Observation = dict[str, np.ndarray]
 class TaskEnv(surface.TaskSurface, gym.Env[Observation, Any]):
     """Plays a task, given as an object or as a class with its arguments. Bad input leaves the episode as it was."""
 
-    metadata: dict[str, Any] = {"render_modes": []}  # noqa: RUF012
+    metadata = surface.METADATA
 
     def __init__(self, task: Task | type[Task] | str, render_mode: str | None = None, **arguments: Any) -> None:
         self.task = build_task(task, arguments)
         self.render_mode = render_mode
+        self.metadata = dict(self.metadata)  # Gymnasium's vector environments write to it
+        self._screen = next(iter(surface.screens(self.task, render_mode, 1)), None)
         self.observation_space = surface.observation_space(self.task)
         self.action_space = surface.action_space(self.task)
-        self._play: Episode | Question = (Episode if isinstance(self.task, SequentialTask) else Question)(self.task)  # type: ignore[arg-type]
+        self._play = play_of(self.task)
         self._supply: Supply | None = None
         self._start: State = {}
         self._given: Instance | None = None
@@ -48,6 +49,9 @@ class TaskEnv(surface.TaskSurface, gym.Env[Observation, Any]):
             self._supply = Supply(self.task, rng)
         self._start, self._given, self._running = start or self._supply.take(), given, True
         info = self._play.begin(self._start)
+        if self._screen:
+            self._screen.begin(self._start)
+            self._show()
         return self._observe(), info
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
@@ -55,7 +59,20 @@ class TaskEnv(surface.TaskSurface, gym.Env[Observation, Any]):
             raise surface.NoEpisodeError("No episode is running. Call reset() first, and again after each one ends.")
         reward, terminated, truncated, info = self._play.step(action)
         self._running = not (terminated or truncated)
+        if self._screen:
+            self._screen.scene.record(action, info.get("valid_action"), info["is_success"], not self._running)
+            self._show()
         return self._observe(), reward, terminated, truncated, info
+
+    def render(self) -> Any:
+        """An image or a text of the episode so far. In "human" mode, `reset` and `step` show it by themselves."""
+        if not self._screen:
+            return surface.warn_of_no_mode()
+        return self._screen.render(self.state, self.metadata["render_fps"])
+
+    def close(self) -> None:
+        if self._screen:
+            self._screen.close()
 
     def action_masks(self) -> np.ndarray:
         """The mask as booleans, for sb3-contrib."""
@@ -80,6 +97,10 @@ class TaskEnv(surface.TaskSurface, gym.Env[Observation, Any]):
         if not self._start:
             raise surface.NoEpisodeError("No episode has begun. Call reset() first.")
         return self._play
+
+    def _show(self) -> None:
+        if self.render_mode == "human":
+            self.render()
 
     def _observe(self) -> Observation:
         observation = self.task.observe(self._play.state)

@@ -41,6 +41,9 @@ class OneStepTask(Task):
             state[key][0, ..., channel] = checks.relation(name, tuples, ARITY[key], self.objects)
         return state
 
+    def size_of(self, instance: Instance) -> int:
+        return -(-checks.objects_named(instance) // self.worlds) - (self.things - self.n)
+
     def to_instance(self, state: State, row: int = 0) -> Instance:
         places = self._places().items()
         return {"facts": {name: np.argwhere(state[key][row, ..., c]).tolist() for name, (key, c) in places}}

@@ -12,6 +12,7 @@ from frgr_gym.scoring import score
 from frgr_gym.sequential import SequentialTask
 from frgr_gym.state import State
 from frgr_gym.surface import either_bit
+from frgr_gym.task import Task
 
 Outcome = tuple[float, bool, bool, dict[str, Any]]  # reward, terminated, truncated, info
 ONLY_ROW = np.zeros(1, np.int64)
@@ -79,3 +80,7 @@ class Question:
 
     def expert_action(self) -> np.ndarray:
         return self.state["target"][0].copy()
+
+
+def play_of(task: Task) -> Episode | Question:
+    return (Episode if isinstance(task, SequentialTask) else Question)(task)  # type: ignore[arg-type]

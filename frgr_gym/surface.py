@@ -1,7 +1,7 @@
 """What the single and the vector environment have in common."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
@@ -11,7 +11,11 @@ from frgr_gym.errors import InputError
 from frgr_gym.sequential import SequentialTask
 from frgr_gym.task import Task
 
+if TYPE_CHECKING:
+    from frgr_gym.rendering.screen import Screen
+
 MAX_SEED = 2**128 - 1  # the size of NumPy's own seeds
+METADATA: dict[str, Any] = {"render_modes": ["rgb_array", "ansi", "human"], "render_fps": 3}
 
 
 class NoEpisodeError(InputError, gym.error.ResetNeeded):
@@ -47,6 +51,20 @@ def observation_space(task: Task) -> gym.Space[Any]:
 
 def action_space(task: Task) -> gym.Space[Any]:
     return (gym.spaces.Discrete if isinstance(task, SequentialTask) else gym.spaces.MultiBinary)(task.action_count)
+
+
+def screens(task: Task, render_mode: str | None, count: int) -> list["Screen"]:
+    """One for each environment that is rendered: none without a mode, and only the first in a window."""
+    if render_mode is None:
+        return []
+    checks.choice("render_mode", render_mode, METADATA["render_modes"])
+    from frgr_gym.rendering.screen import Screen
+
+    return [Screen(task, render_mode) for _ in range(1 if render_mode == "human" else count)]
+
+
+def warn_of_no_mode() -> None:
+    gym.logger.warn('render() has nothing to draw on. Make the environment with a mode: render_mode="rgb_array".')
 
 
 def either_bit(task: Task, *batch: int) -> np.ndarray:

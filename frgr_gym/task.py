@@ -31,6 +31,7 @@ class Task(ABC):
     min_n: int = 2
     default_n: int = 10
     max_n: int = 1000
+    viewer: type | str = "frgr_gym.rendering.facts:FactsViewer"  # a `Viewer` class, or its path, imported on use
 
     def __init__(self, n: int | None = None, generator: InstanceGenerator | None = None) -> None:
         self.name = self.name or type(self).__name__
@@ -92,6 +93,11 @@ class Task(ABC):
         template = self.draw(np.random.default_rng(0), 1)
         values = checks.fields(instance, *template)
         return {key: _like(key, value, template[key][0])[None] for key, value in zip(template, values, strict=True)}
+
+    def size_of(self, instance: Instance) -> int:
+        """The n that an unchecked instance is meant for: by default, the length of its first list."""
+        values = instance.values() if isinstance(instance, Mapping) else ()
+        return next((len(value) for value in values if isinstance(value, list)), self.n)
 
     def to_instance(self, state: State, row: int = 0) -> Instance:
         """One row as a JSON-ready instance."""

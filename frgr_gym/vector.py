@@ -23,7 +23,7 @@ Observation = dict[str, np.ndarray]
 class TaskVectorEnv(surface.TaskSurface, VectorEnv[Observation, np.ndarray, np.ndarray]):
     """Returns what Gymnasium's SyncVectorEnv of single environments would: environment i has the seed `seed + i`."""
 
-    metadata: dict[str, Any] = {"render_modes": [], "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+    metadata = surface.METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
@@ -41,6 +41,7 @@ class TaskVectorEnv(surface.TaskSurface, VectorEnv[Observation, np.ndarray, np.n
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode
+        self._screens = surface.screens(self.task, render_mode, self.num_envs)
         self.single_observation_space = surface.observation_space(self.task)
         self.single_action_space = surface.action_space(self.task)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -68,6 +69,8 @@ class TaskVectorEnv(surface.TaskSurface, VectorEnv[Observation, np.ndarray, np.n
         else:
             self._play.restart(rows, starts)
         self._ended[rows] = False
+        if self._screens:
+            self._begin_scenes(rows)
         return self.task.observe(self.state), _flagged({"is_success": ~self._all, **self._play.state_info()}, which)
 
     def step(self, actions: Any) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
@@ -83,6 +86,10 @@ class TaskVectorEnv(surface.TaskSurface, VectorEnv[Observation, np.ndarray, np.n
             for array in (reward, terminated, truncated, *report.values()) if len(rows) else ():
                 array[rows] = 0
         self._ended = terminated | truncated
+        for row, screen in enumerate(self._screens):
+            if not restarted[row]:
+                valid = report["valid_action"][row] if "valid_action" in report else None
+                screen.scene.record(actions[row], valid, report["is_success"][row], self._ended[row])
         info: dict[str, Any] = {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP and self._ended.any():
             restarted, self._ended = self._ended, ~self._all
@@ -90,10 +97,24 @@ class TaskVectorEnv(surface.TaskSurface, VectorEnv[Observation, np.ndarray, np.n
             info = self._final(report, restarted)
         if len(rows):
             play.restart(rows, self._supply.take(rows))
+        if self._screens:
+            self._begin_scenes(rows)
         info |= _flagged({"is_success": report.pop("is_success"), **play.state_info()}, self._all)
         if len(rows) < self.num_envs:
             info |= _flagged(report, ~restarted)
         return self.task.observe(play.state), reward, terminated, truncated, info
+
+    def render(self) -> Any:
+        """A tuple with a frame for each environment. In "human" mode, the first is shown at each step."""
+        if not self._screens:
+            return surface.warn_of_no_mode()
+        state, fps = self.state, self.metadata["render_fps"]
+        frames = tuple(screen.render(select(state, [row]), fps) for row, screen in enumerate(self._screens))
+        return None if self.render_mode == "human" else frames
+
+    def close_extras(self, **_: Any) -> None:
+        for screen in self._screens:
+            screen.close()
 
     def action_masks(self) -> np.ndarray:
         """The masks as booleans, for sb3-contrib."""
@@ -117,6 +138,13 @@ class TaskVectorEnv(surface.TaskSurface, VectorEnv[Observation, np.ndarray, np.n
         if self._play is None:
             raise surface.NoEpisodeError("No episode has begun. Call reset() first.")
         return self._play
+
+    def _begin_scenes(self, rows: np.ndarray) -> None:
+        """End a reset or a step, in which these environments began an episode."""
+        for row in rows[rows < len(self._screens)]:
+            self._screens[row].begin(select(self.state, [row]))
+        if self.render_mode == "human":
+            self.render()
 
     def _final(self, report: Info, ended: np.ndarray) -> dict[str, Any]:
         """`final_obs` and `final_info`. What the ended episodes report moves there, out of `report`."""

@@ -27,6 +27,7 @@ class FamilyTask(OneStepTask):
     """
 
     default_n = 20
+    viewer = "frgr_gym.rendering.family:FamilyViewer"
     predicates: Mapping[str, Sequence[str]] = {"binary": PREDICATES}
 
     def draw(self, rng: np.random.Generator, count: int) -> State:

@@ -39,6 +39,7 @@ class Path(SequentialTask):
 
     name = "Path"
     limit_terminates = True
+    viewer = "frgr_gym.rendering.path:PathViewer"
     predicates: Mapping[str, Sequence[str]] = {"unary": ("IsStart", "IsEnd"), "binary": ("HasEdge",)}
 
     def __init__(self, n: int | None = None, distance: int | None = None, **arguments: Any) -> None:
@@ -85,6 +86,9 @@ class Path(SequentialTask):
         if route[0, DISTANCE] == self.n:
             raise InputError(f"The goal {goal} is unreachable from the start {start}. Add edges that join them.")
         return {"edges": edges, "route": route}
+
+    def size_of(self, instance: Instance) -> int:
+        return checks.objects_named(instance)
 
     def to_instance(self, state: State, row: int = 0) -> Instance:
         start, goal, _ = state["route"][row].tolist()

@@ -33,6 +33,7 @@ class Sorting(SequentialTask):
 
     name = "Sorting"
     action_arity = 2
+    viewer = "frgr_gym.rendering.sorting:SortingViewer"
     predicates: Mapping[str, Sequence[str]] = {
         "binary": ("ValueGreater", "ValueEqual", "ValueLess", "IndexGreater", "IndexEqual", "IndexLess")
     }
@@ -73,7 +74,7 @@ class Sorting(SequentialTask):
         for value in values:
             number = isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
             if not (number and -np.inf < value < np.inf):
-                raise InputError(f"'values' must hold finite numbers, but one is {checks.show(value)}.")
+                raise InputError(f"'values' must hold finite numbers, but one is {checks.not_a_number(value)}.")
         in_order = sorted(values)
         ranks = [bisect_left(in_order, value) for value in values]
         if any(isinstance(value, int | np.integer) and abs(int(value)) > 2**53 for value in values):

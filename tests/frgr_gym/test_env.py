@@ -47,7 +47,7 @@ def test_a_seed_gives_the_stored_instances(id):
 @every_case
 @pytest.mark.filterwarnings("error")
 def test_gymnasiums_checker_passes(id, arguments):
-    check_env(make(id, **arguments), skip_render_check=True)
+    check_env(make(id, **arguments))
 
 
 @every_case
