@@ -27,6 +27,10 @@ class Config:
     """The task, if it is not the one that the policy was trained on, or is registered by a module of your own."""
     env_arg: Assignments = ()
     """An argument for the task's constructor, over those of the run. May be repeated."""
+    instance: Annotated[Path | None, tyro.conf.arg(metavar="FILE.json")] = None
+    """Solve your own instance and print the plan, or the conclusions. Its size is read from it, unless --n is given."""
+    video: Annotated[Path | None, tyro.conf.arg(metavar="FILE.gif")] = None
+    """Film your instance, or else a fresh one of the first size tested."""
     facts: Path | None = None
     """New data, for a run that learnt from --facts."""
     out: Path | None = None
@@ -46,17 +50,27 @@ class Config:
             raise InputError("--out is for what --facts infers. Give --facts PATH too, or leave it out.")
         if self.facts is not None and (self.env or self.env_arg):
             raise InputError("--env brings its own facts. Give either --env or --facts.")
+        if self.facts is not None and (self.instance or self.video):
+            raise InputError("--instance and --video are for a task's policy. Leave them out with --facts.")
+        if self.video is not None:
+            video = Path(self.video)
+            if video.suffix.lower() != ".gif" or video.is_dir():
+                raise InputError(f"--video must name a .gif file, such as out.gif; got {video}.")
+            if not video.parent.is_dir():
+                raise InputError(f"There is no folder {video.parent} for --video. Make it first.")
 
 
 def evaluate(config: Config) -> dict[str, Any]:
-    """Print and return the scores, by size."""
+    """Print and return the scores, by size, or the solution of the given instance."""
     if config.facts is not None:
         from agents.neighbourhoods.applying import Application, apply
 
         return apply(Application(**{spec.name: getattr(config, spec.name) for spec in fields(Application)}))
 
     from agents.learning import scoring, tasks
+    from agents.learning.instances import read_instance
     from agents.learning.recipes import sizes_to_test
+    from agents.learning.solutions import Solution
     from agents.learning.threads import limit_threads
     from agents.policy import load_policy
     from agents.runs.display import Display
@@ -64,13 +78,22 @@ def evaluate(config: Config) -> dict[str, Any]:
     policy = load_policy(config.run, config.device)
     env, arguments, task = tasks.task_for(policy, config.run, config.env, parse_assignments(config.env_arg))
     with limit_threads(config.threads), Display(config.quiet) as display:
-        test = {
-            str(n): scoring.score(policy, scoring.task_to_test(env, arguments, n), config.episodes, config.seed)
-            for n in (sizes_to_test(task) if config.n is None else [config.n])
-        }
-        scoring.show(display, test)
-    return {"env": env, "test": test}
+        if config.instance is not None:
+            solution = Solution.by(policy, *read_instance(Path(config.instance), env, arguments, config.n))
+            display.note(solution.words())
+            summary = solution.summary()
+        else:
+            sizes = sizes_to_test(task) if config.n is None else [config.n]
+            tested = [scoring.task_to_test(env, arguments, n) for n in sizes]
+            summary = {"test": {str(t.n): scoring.score(policy, t, config.episodes, config.seed) for t in tested}}
+            scoring.show(display, summary["test"])
+            if config.video is not None:
+                solution = Solution.by(policy, tested[0], next(scoring.fresh(tested[0], 1, config.seed)))
+        if config.video is not None:
+            solution.save_gif(Path(config.video))
+            display.note(f"The video is in {config.video}")
+    return {"env": env, **summary}
 
 
 if __name__ == "__main__":
-    command.main(Config, evaluate)
+    command.main(Config, evaluate, fell_short=lambda summary: not summary.get("solved", True))
