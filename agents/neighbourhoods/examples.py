@@ -10,7 +10,8 @@ from agents.neighbourhoods.pages import Extent, Pages, atoms, deal
 from frgr_gym.facts import Fact, Facts, split_entities
 
 VALIDATION_SHARE = 0.2
-VALIDATING = (10, 500)  # entities that have facts: fewer are no guide, and more add only time
+FEWEST_FACTS, FEWEST_SUBJECTS = 60, 10  # to spare some from
+MOST_VALIDATING = 500  # subjects; more add only time
 ATOMS_AT_ONCE = 2**21
 
 
@@ -30,12 +31,12 @@ def hold_out(inputs: Facts, given: list[Fact], share: float, seed: int) -> set[s
 def set_aside(centres: np.ndarray, subjects: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The centres to learn from and those to validate on, which are the same if there are few.
 
-    Those that are `subjects` of a fact and those that are not are split in the same proportion.
+    `subjects` has each fact's first entity. Centres among them, and the others, are split in the same proportion.
     """
     has_facts = np.isin(centres, subjects)
-    share = min(VALIDATION_SHARE, VALIDATING[1] / max(1, has_facts.sum()))
-    if share * has_facts.sum() < VALIDATING[0]:
+    if len(subjects) < FEWEST_FACTS or has_facts.sum() < FEWEST_SUBJECTS:
         return centres, centres
+    share = min(VALIDATION_SHARE, MOST_VALIDATING / has_facts.sum())
     kinds = centres[has_facts], centres[~has_facts]
     validation = np.sort(np.concatenate([rng.permutation(kind)[: round(share * len(kind))] for kind in kinds]))
     return np.setdiff1d(centres, validation), validation

@@ -17,7 +17,7 @@ from agents.neighbourhoods.nearest import NOBODY, nearest
 from agents.neighbourhoods.routes import Route, describe, follow
 from frgr_gym import ARITY, InputError
 
-MAX_CANDIDATES = 20_000_000  # at a time
+MAX_CANDIDATES = 10_000_000  # at a time
 ON_THE_WAY, ASKED_BEFORE, NEW = 0, 1, 2  # why an entity is on a page
 VARIABLES = "XYZ"
 KEYS = {arity: key for key, arity in ARITY.items()}

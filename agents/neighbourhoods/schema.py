@@ -83,7 +83,7 @@ def _constants(inputs: Facts, labels: list[Fact]) -> list[str]:
 
 
 def _categories(facts: list[Fact]) -> list[set[str]]:
-    columns = [set(column) for column in zip(*facts, strict=True)]
+    columns = [{fact[k] for fact in facts} for k in range(len(facts[0]) if facts else 0)]
     return [
         values
         for values in columns[1:]

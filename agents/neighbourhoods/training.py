@@ -11,12 +11,13 @@ import numpy as np
 from torch import Tensor
 
 from agents.learning import recipes
+from agents.learning.curve import draw_curve
 from agents.learning.loop import Loop
 from agents.learning.threads import limit_threads
 from agents.neighbourhoods import inference, routes
 from agents.neighbourhoods.examples import Examples, hold_out, labels_of, set_aside
 from agents.neighbourhoods.graph import Graph, among
-from agents.neighbourhoods.pages import Extent, atoms, channel_names, observe
+from agents.neighbourhoods.pages import Extent, Pages, atoms, channel_names, observe
 from agents.neighbourhoods.schema import MAX_ARITY, Schema
 from agents.neighbourhoods.stopping import Attempt, Marks, Patience, Verdict, mark, pass_mark
 from agents.policy import Design, Observation
@@ -27,7 +28,8 @@ from frgr_gym.facts import Fact, Facts, read_facts, write_facts
 if TYPE_CHECKING:
     from agents.supervised import Config
 
-CALIBRATION_PAGES = 32
+CALIBRATION_PAGES, CALIBRATION_TUPLES = 32, 2048  # the tuples are those of one page
+HELD_OUT = "held out"
 NEAREST = {2: 24, 3: 12}  # by the machine's breadth
 BOTH = {"epoch": 250, "max_epochs": 40, "margin": 2.0}
 FEW_FACTS = {"weight_decay": 0.5, "interval": 200, "patience": 2}
@@ -118,7 +120,8 @@ class FactsTraining(Loop):
         return self.progress.best is not None and self.progress.best.f1 >= self._pass_mark
 
     def _sample(self) -> Observation:
-        return observe(self.graph, self.learning.draw(self.rng, min(CALIBRATION_PAGES, 2 * self.recipe.batch)))
+        slots = max(round(CALIBRATION_TUPLES ** (1 / self.recipe.breadth)), self.recipe.breadth)
+        return observe(self.graph, Pages(*(x[:, :slots] for x in self.learning.draw(self.rng, CALIBRATION_PAGES))))
 
     def _examine(self, solved: np.ndarray) -> None:
         progress = self.progress
@@ -168,24 +171,26 @@ class FactsTraining(Loop):
         best, weights = self.progress.best, self.progress.best_weights
         assert best is not None
         self.policy.load_arrays(weights | {"head.bias": weights["head.bias"] - np.float32(best.threshold)})
-        self._end_training(f"{'Learnt' if self.learnt else 'Did not learn'} {target}")
-
-        names = {"training": self.learning, "validation": self.validating}
-        groups = {name: {graph.names[number] for number in examples.centres} for name, examples in names.items()}
-        if self._few:
-            del groups["validation"]
-            display.note(
-                "Too few entities have facts to validate on some, so the machine may have learnt them by rote."
-            )
-        groups |= {"held out": self.held_out} if self.held_out else {}
         inferred, reached = inference.infer(self.policy, graph, self.extent, self._given, display)
-        scores = {name: inference.score(group, self._given, inferred, reached) for name, group in groups.items()}
+        scores = {name: inference.score(group, self._given, inferred, reached) for name, group in self._groups()}
+        test = scores.get(HELD_OUT, {})
+
+        # With nothing to validate on, only the held-out facts can tell a rule from learning by rote.
+        by_rote = self._few and bool(test.get("true")) and test["f1"] < self._pass_mark
+        graduated = self.learnt and not by_rote
+        self._end_training(f"{'Learnt' if graduated else 'Did not learn'} {target}")
         inference.show(display, target, scores)
+        if self._few:
+            display.note("There are too few facts to validate on some, so other rules may fit them just as well.")
+        if not graduated:
+            display.note(f"An F1 of {self._pass_mark:.2f} is needed. Try more facts, or a larger --depth or --breadth.")
+        draw_curve(self.run.path, target, "validation_f1", "F1 in validation")
         write_facts(self.run.path, {"held_out": [(name,) for name in self.held_out]})
-        test = scores.pop("held out", {})
+        counts = inference.write(self.run.path, display, graph, self._given, inferred)
+        draw_curve(self.run.path, target, "validation_f1", "F1 in validation")
         summary = {
             "target": target,
-            "graduated": self.learnt,
+            "graduated": graduated,
             "settled": self.done,
             "pass_mark": self._pass_mark,
             "threshold": best.threshold,
@@ -194,9 +199,14 @@ class FactsTraining(Loop):
             "routes": {routes.describe(graph, route): share for route, share in self.routes.items()},
             "recipe": asdict(self.recipe) | asdict(self.patience),
         }
-        return self._summarise(
-            summary | scores | inference.write(self.run.path, display, graph, self._given, inferred), test
-        )
+        return self._summarise(summary | counts | {name: scores[name] for name in scores if name != HELD_OUT}, test)
+
+    def _groups(self) -> Iterator[tuple[str, set[str]]]:
+        yield "training", {self.graph.names[number] for number in self.learning.centres}
+        if not self._few:
+            yield "validation", {self.graph.names[number] for number in self.validating.centres}
+        if self.held_out:
+            yield HELD_OUT, self.held_out
 
 
 @contextmanager
