@@ -16,7 +16,7 @@ from frgr_gym.rendering.palette import AMBER, BLUE, GREEN, INK, MUTED, RED, RULE
 CURVE = "curve.png"
 MOST_POINTS = 1000  # of a line, or of one kind of mark
 SUCCESS, LESSON = Box(84, 84, 764, 266), Box(84, 318, 764, 400)
-MININGS_Y = 292
+MININGS_GAP = 26  # below the success
 EVENTS = {
     "promoted": ("▲", GREEN),
     "demoted": ("▼", RED),
@@ -53,6 +53,8 @@ def draw_curve(folder: Path, title: str, metric: str = "success", label: str = "
     span = max(updates, 1)
     lessons = series["lesson"].points()
     low, high = (lessons[:, 1].min(), lessons[:, 1].max()) if len(lessons) else (0, 1)
+    success = SUCCESS if len(lessons) else SUCCESS._replace(bottom=LESSON.bottom - MININGS_GAP - 6)
+    minings_y = success.bottom + MININGS_GAP
 
     def across(update: np.ndarray | float) -> np.ndarray:
         return SUCCESS.left + SUCCESS.width * np.asarray(update) / span
@@ -67,7 +69,7 @@ def draw_curve(folder: Path, title: str, metric: str = "success", label: str = "
         canvas.text(ends[0] - (8, 0), label, 11, MUTED, "r")
 
     for share in (0, 0.25, 0.5, 0.75, 1):
-        rule(SUCCESS, share, 0, 1, f"{share:.0%}")
+        rule(success, share, 0, 1, f"{share:.0%}")
     for lesson in _ticks(int(low), int(high), 5) if len(lessons) else ():
         rule(LESSON, lesson, low, high, f"n = {lesson}")
     for update in _ticks(0, span, 8):
@@ -81,13 +83,13 @@ def draw_curve(folder: Path, title: str, metric: str = "success", label: str = "
             canvas.text((x, SUCCESS.top - 14), mark, 12, colour)
         legend += [(mark, colour, event)] * bool(series[event].count)
     for x in across(series["mined"].points()[:, 0]):
-        canvas.line([(x, MININGS_Y - 6), (x, MININGS_Y + 6)], AMBER, 2)
+        canvas.line([(x, minings_y - 6), (x, minings_y + 6)], AMBER, 2)
     if minings:
-        canvas.text((SUCCESS.left - 8, MININGS_Y), "minings", 11, MUTED, "r", room=SUCCESS.left - 8 - STAGE.left)
+        canvas.text((SUCCESS.left - 8, minings_y), "minings", 11, MUTED, "r", room=SUCCESS.left - 8 - STAGE.left)
         legend.append(("❙", AMBER, f"FRGR's minings ({minings:,})"))
 
     if series["success"].count:
-        line = placed(series["success"].points(), SUCCESS, 0, 1)
+        line = placed(series["success"].points(), success, 0, 1)
         canvas.line(line, BLUE, 2.2 if len(line) < 300 else 1.2)
         canvas.disc(line[-1], 3, BLUE)
     if len(lessons):

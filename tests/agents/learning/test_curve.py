@@ -32,7 +32,7 @@ def test_events_and_minings_are_marked_where_they_happened(tmp_path):
     ]
     image, marks = drawn(tmp_path, rows), curve.SUCCESS.top - 14
     assert [shares(image, c, marks) for c in (palette.GREEN, palette.RED, palette.VIOLET)] == [{0.2}, {0.4}, {0.6}]
-    assert shares(image, palette.AMBER, curve.MININGS_Y) == {0.3, 0.8}
+    assert shares(image, palette.AMBER, curve.SUCCESS.bottom + curve.MININGS_GAP) == {0.3, 0.8}
     assert shares(image, palette.BLUE, curve.SUCCESS.bottom - curve.SUCCESS.height / 2) == {0.6}
     assert shares(image, palette.INK, curve.LESSON.top) == {0.2, 0.3, 0.4}
 
