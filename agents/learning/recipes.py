@@ -30,7 +30,7 @@ class Recipe:
     batch: int = 8
     epoch: int = 100  # batches
     max_epochs: int = 200
-    restart_after: int = 1500  # batches without a promotion; 0 for never
+    restart_after: int = 600  # batches without a promotion, doubled at each restart; 0 for never
     average_loss: bool = False  # over a batch's steps or atoms, in place of their sum
 
     rollouts: int = 8
@@ -71,7 +71,7 @@ RANGES = {
 }
 
 FAST_ONE_STEP: Numbers = {
-    "batch": 4, "epoch": 250, "max_epochs": 100, "restart_after": 5000, "learning_rate": 0.03, "weight_decay": 0.05,
+    "batch": 4, "epoch": 250, "max_epochs": 100, "restart_after": 3000, "learning_rate": 0.03, "weight_decay": 0.05,
     "margin": 2.0, "interval": 50, "rest": 0.1, "enough_failures": 16, "replay_failed": 0.5,
 }  # fmt: skip
 PAPER: Numbers = {

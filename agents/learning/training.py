@@ -55,7 +55,7 @@ class Training(Loop):
             tally.exam_episodes += exam.played
             if exam.verdict != Verdict.FAILED:
                 self._announce(exam.verdict, f"{exam.played - exam.failures} of {exam.played} at n = {exam.lesson}")
-        if 0 < self.recipe.restart_after <= curriculum.progress.stuck and not self.finished:
+        if 0 < self.recipe.restart_after * 2**tally.restarts <= curriculum.progress.stuck and not self.finished:
             self._announce("restarted", f"stuck at n = {curriculum.lesson}, so on with new weights")
             curriculum.restart()
             self._new_learner()

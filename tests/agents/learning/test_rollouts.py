@@ -1,0 +1,42 @@
+from dataclasses import replace
+
+import numpy as np
+
+from agents.learning import rollouts
+from agents.learning.recipes import recipe_for
+from agents.policy import Design, Policy
+from frgr_gym import Episodes, make_task
+
+
+def collected(**numbers):
+    task, rng = make_task("Sorting", n=4), np.random.default_rng(0)
+    recipe = replace(recipe_for(task)[0], **numbers)
+    return rollouts.collect(Policy(Design.of(task, recipe)), task, task.generate(rng, recipe.batch), recipe, rng)
+
+
+def test_each_state_is_its_own_baseline_and_only_allowed_actions_are_taken():
+    experience, solved = collected()
+    assert len(solved) == 64 and 0 < solved.sum() < 64
+    assert len(np.unique(rollouts.as_bytes(experience.observations))) == len(experience.taken) < experience.taken.sum()
+    assert np.abs(experience.advantages).max() > 0.1
+    np.testing.assert_allclose(experience.advantages.sum(axis=1), 0, atol=1e-4)
+    assert not experience.taken[~experience.allowed].any()
+
+
+def test_without_baseline_or_discount_the_advantages_are_the_rewards():
+    experience, solved = collected(baseline=False, discount=0.0)
+    rewards = solved.sum() - 0.01 * (experience.taken.sum() - solved.sum())
+    np.testing.assert_allclose(experience.advantages.sum(), rewards, rtol=1e-4)
+
+
+def test_a_player_that_goes_round_is_stopped_and_charged_its_horizon():
+    task, calls = make_task("Sorting", n=30), []
+    starts = task.generate(np.random.default_rng(0), 5)
+
+    def swap_the_first_two(episodes):
+        calls.append(len(episodes))
+        return np.ones(len(episodes), int)
+
+    solved, steps = rollouts.play(swap_the_first_two, task, starts)
+    assert not solved.any() and (steps == 60).all() and len(calls) < 8
+    assert rollouts.play(Episodes.expert, task, starts)[0].all()

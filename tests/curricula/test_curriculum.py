@@ -1,0 +1,120 @@
+import copy
+
+import numpy as np
+import pytest
+
+from curricula import Curriculum, Schedule, Verdict
+from frgr_gym import InputError
+from frgr_gym.state import batch_size
+
+
+def everything(task, state):
+    return np.ones(batch_size(state), bool)
+
+
+def nothing(task, state):
+    return ~everything(task, state)
+
+
+def rows(task, state):
+    return {x.tobytes() for x in task.observe(state)["binary"]}
+
+
+def test_passing_exams_promotes_through_every_lesson_to_graduation():
+    curriculum = Curriculum("Sorting", Schedule(first=4, last=7, final_exam=100))
+    exams = [curriculum.examine(everything) for _ in range(4)]
+    assert [(exam.lesson, exam.verdict) for exam in exams] == [
+        *((n, Verdict.PROMOTED) for n in (4, 5, 6)),
+        (7, Verdict.GRADUATED),
+    ]
+    assert exams[-1].played == 100 and curriculum.graduated
+
+
+def test_one_failure_fails_the_last_exam_but_not_an_earlier_one():
+    def all_but_one(task, state):
+        return np.arange(batch_size(state)) > 0
+
+    curriculum = Curriculum("Sorting", Schedule(first=4, last=5, final_exam=64))
+    assert [curriculum.examine(all_but_one).verdict for _ in range(2)] == [Verdict.PROMOTED, Verdict.FAILED]
+
+
+def test_an_exam_is_due_only_after_an_interval_of_success():
+    curriculum = Curriculum("Sorting", Schedule(interval=10))
+    for _ in range(30):
+        curriculum.record([False])
+    assert not curriculum.exam_due
+    for _ in range(10):
+        curriculum.record([True])
+    assert curriculum.exam_due
+    curriculum.examine(everything)
+    curriculum.record([True])
+    assert not curriculum.exam_due
+
+
+def test_failed_instances_come_back_in_their_share():
+    curriculum, failed = Curriculum("Sorting", Schedule(first=10, replay_failed=0.5)), set()
+
+    def judge(task, state):
+        failed.update(rows(task, state))
+        return nothing(task, state)
+
+    assert curriculum.examine(judge).played == 64  # a hopeless exam ends early
+    task, state = curriculum.draw(8)
+    assert sum(x.tobytes() in failed for x in task.observe(state)["binary"]) == 4
+
+
+def test_a_hopeless_learner_is_demoted_but_never_below_the_first_lesson():
+    curriculum = Curriculum("Sorting", Schedule(first=4, patience=5))
+    curriculum.examine(everything)
+    assert [curriculum.record([False]) for _ in range(20)].count(True) == 1
+    assert curriculum.lesson == 4
+
+
+def test_a_saved_curriculum_goes_on_as_the_original_does():
+    original, restored = Curriculum("Path", seed=1), Curriculum("Path", seed=1)
+    original.examine(everything)
+    original.examine(nothing)
+    restored.load_state_dict(copy.deepcopy(original.state_dict()))
+    assert restored.progress == original.progress
+    assert rows(*restored.draw(8)) == rows(*original.draw(8))
+
+
+def test_a_graduate_goes_on_under_a_longer_schedule():
+    short, longer = (Curriculum("Sorting", Schedule(first=4, last=last, final_exam=10)) for last in (4, 6))
+    short.examine(everything)
+    longer.load_state_dict(short.state_dict())
+    assert (longer.lesson, longer.graduated) == (5, False)
+
+
+def test_scarce_training_sees_its_examples_and_nothing_else():
+    curriculum, seen = Curriculum("Sorting", Schedule(first=9, last=11, final_exam=64), examples=12), set()
+
+    def memorised(task, state):
+        return [x.tobytes() in seen for x in task.observe(state)["binary"]]
+
+    while not curriculum.graduated:
+        for _ in range(2):
+            seen |= rows(*curriculum.draw(200)) | rows(*curriculum.sample(50))
+            assert curriculum.examine(memorised).verdict == Verdict.FAILED  # validation is apart, and is not replayed
+        curriculum.examine(everything)
+    assert len(seen) == 12
+
+
+def test_arguments_may_depend_on_the_lesson():
+    curriculum = Curriculum("Sorting", Schedule(first=5), lambda n: {"horizon": n - 1})
+    assert curriculum.task.horizon == 4
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Schedule(first=8, last=5), "comes before"),
+        (lambda: Schedule(exam=0), "exam must be"),
+        (lambda: Schedule(replay_failed=0.7, replay_solved=0.7), "at most 1"),
+        (lambda: Curriculum("Sorting", examples=3), "at least one for each"),
+        (lambda: Curriculum("IsUncle", Schedule(first=100, last=100), examples=10**7), "GiB"),
+    ],
+)
+def test_bad_numbers_are_named(make, message):
+    with pytest.raises(InputError, match=message):
+        make()
