@@ -62,7 +62,7 @@ def train(config: Config) -> Summary:
         result = solve(problem, config, display.status)
         seconds = time.perf_counter() - started
         solved = result.status == "solved"
-        warning = "" if solved else f"// Not a solution: it gets {result.errors:,} tuples wrong.\n\n"
+        warning = "" if solved else "// Not a solution: wrong.txt lists the tuples that it gets wrong.\n\n"
         run.write("program.dl", warning + format_program(problem.program(result.rules)))
         if result.errors:
             run.write("wrong.txt", wrong_tuples(result))

@@ -1,6 +1,9 @@
-"""Difflog beside clingo, from a task's files to its program: python -m benchmarks.difflog DATA/datalog
+"""Difflog's speed and results, as the Markdown tables of docs/difflog.md.
 
-Both sides read, parse, ground and solve inside the timed region, in this process, on one thread. Times are CPU time.
+python -m benchmarks.difflog TASKS [--tables published generated searches noise examples] [--csv results/difflog.csv]
+
+TASKS holds the ALPS and Difflog benchmark, a folder a task. Beside clingo, both sides read, parse, ground and solve
+inside the timed region, in this process, on one thread. Times are CPU time.
 """
 
 import random
@@ -15,31 +18,30 @@ from pathlib import Path
 from typing import Any, Literal
 
 import clingo
+import pandas as pd
 import tyro
 
 from agents.datalog import Program, format_program
 from agents.datalog.database import evaluate
+from agents.difflog import Config, train
 from agents.relaxation.problem import Problem, read_problem
 from agents.relaxation.settings import SEARCHES, Settings
-from agents.relaxation.synthesis import Result, solve
-from tests.agents.relaxation import cases
+from agents.relaxation.synthesis import Result, load_kernels, solve
+from tests.agents.relaxation import cases, workloads
 
 POSTER = ("polysite", "downcast", "rvcheck", "andersen", "1-call-site")
 POSTER += ("2-call-site", "1-object", "1-type", "escape", "modref")
-# A name, the program that gives the labels, its inputs and their size, the decoy rules, and the unlabelled relations.
-GENERATED = [
-    ("closure", cases.PATH, cases.graph, 40, 60, ()),
-    ("ancestors", cases.ANCESTOR, cases.family, 24, 100, ()),
-    ("same generation", cases.SAME_GENERATION, cases.tree, 30, 60, ()),
-    ("points-to", cases.POINTS_TO, cases.pointers, 36, 100, ()),
-    ("ancestors, invented parent", cases.ANCESTOR, cases.family, 20, 100, ("parent",)),
-    ("components, invented path", cases.STRONG, cases.graph, 20, 100, ("path",)),
+# A name, the program that gives the labels, its inputs, a size that clingo manages, and a large one.
+SCALED = [
+    ("closure", cases.PATH, cases.graph, 24, 400),
+    ("same generation", cases.SAME_GENERATION, cases.tree, 20, 300),
+    ("points-to", cases.POINTS_TO, cases.pointers, 36, 3600),
 ]
-LARGE = [
-    ("closure", cases.PATH, cases.graph, 400, 60, ()),
-    ("same generation", cases.SAME_GENERATION, cases.tree, 300, 60, ()),
-    ("points-to", cases.POINTS_TO, cases.pointers, 3600, 100, ()),
-]
+ENVS = ("HasFather", "HasSister", "IsGrandparent", "IsUncle", "IsMGUncle", "AdjacentToRed", "4-Connectivity")
+ENVS += ("6-Connectivity", "1-OutDegree")
+
+Run = dict[str, Any]  # a line of the CSV file
+Table = Literal["published", "generated", "searches", "noise", "examples"]
 
 
 def with_clingo(folder: Path) -> bool:
@@ -81,84 +83,152 @@ def save(problem: Problem, folder: Path) -> Path:
     return folder
 
 
-def generated(tasks: list, scratch: Path) -> Iterator[Path]:
-    for name, program, inputs, n, decoys, hidden in tasks:
-        rng = random.Random(0)
-        problem = cases.labelled(program, inputs(rng, n), hidden)
-        while min(map(len, problem.expected.values())) < n:  # too few tuples would let any rule pass
-            problem = cases.labelled(program, inputs(rng, n), hidden)
-        yield save(cases.with_decoys(problem, program, decoys, rng), scratch / f"{name}, n = {n}")
-
-
 def row(*cells: object) -> None:
     texts = (f"{cell:,.1f}" if isinstance(cell, float) else str(cell) for cell in cells)
     print("| " + " | ".join(texts) + " |", flush=True)
 
 
 def header(*cells: str) -> None:
+    print()
     row(*cells)
     row("---", *["--:"] * (len(cells) - 1))
 
 
-def compare(folder: Path, seeds: int, peer_runs: int) -> tuple[float, float]:
-    """Print a task's row, and return Difflog's mean time and clingo's best."""
+def record(task: str, seed: int, result: Result, ms: float, right: bool, **more: object) -> Run:
+    counts = {"candidates": result.candidates, "rules": len(result.rules), "errors": result.errors}
+    outcome = {"status": result.status, "right": bool(right), **counts, "steps": result.steps, "ms": round(ms, 2)}
+    return {"task": task, "seed": seed, **outcome, **more}
+
+
+def tally(runs: list[Run]) -> str:
+    return f"{sum(run['right'] for run in runs)}/{len(runs)}"
+
+
+def mean(runs: list[Run], key: str = "ms") -> float:
+    return statistics.fmean(run[key] for run in runs)
+
+
+def beside_clingo(task: str, folder: Path, seeds: range, peer_runs: int) -> list[Run]:
+    """A run is right if clingo confirms its program, or agrees that there is none. clingo's time is its best."""
     problem = read_problem(folder)
-    results, times = zip(*(timed(partial(with_difflog, folder, seed=seed)) for seed in range(seeds)), strict=True)
     peer = [timed(partial(with_clingo, folder)) for _ in range(peer_runs)]
-    if peer and not peer[0][0]:
-        right = f"{sum(result.status == 'impossible' for result in results)}/{seeds}, no solution"
-    else:
-        right = f"{sum(cases.clingo_solves(problem, result.rules) for result in results)}/{seeds}"
-    ours, theirs = statistics.mean(times), min((spent for _, spent in peer), default=0.0)
-    steps = statistics.median_low(result.steps for result in results)
-    rules = max(len(result.rules) for result in results)
-    row(folder.name, results[0].candidates, right, rules, steps, ours, theirs or "not run")
-    return ours, theirs
+    theirs = {"clingo_ms": round(min(ms for _, ms in peer), 2)} if peer else {}
+    runs = []
+    for seed in seeds:
+        result, ms = timed(partial(with_difflog, folder, seed=seed))
+        unsolvable = peer and not peer[0][0]
+        right = result.status == "impossible" if unsolvable else cases.clingo_solves(problem, result.rules)
+        runs.append(record(task, seed, result, ms, right, **theirs))
+    return runs
 
 
-def speed(data: Path, seeds: int) -> None:
+def compared(runs: list[Run]) -> list[Run]:
+    most, steps = max(run["rules"] for run in runs), statistics.median_low(run["steps"] for run in runs)
+    solved = ((most, f"{steps:,}"), ("no solution", ""))[runs[0]["status"] == "impossible"]
+    theirs = mean(runs, "clingo_ms") if "clingo_ms" in runs[0] else "not run"
+    row(runs[0]["task"], runs[0]["candidates"], tally(runs), *solved, mean(runs), theirs)
+    return runs
+
+
+def comparison_header() -> None:
     header("task", "candidates", "confirmed", "most rules", "median steps", "Difflog, ms", "clingo, ms")
-    ours, theirs = map(sum, zip(*(compare(data / name, seeds, 3) for name in POSTER), strict=True))
-    row("**the poster's ten**", "", "", "", "", f"**{ours:,.1f}**", f"**{theirs:,.1f}**")
+
+
+def published(data: Path, seeds: int) -> Iterator[Run]:
+    comparison_header()
+    ten = [compared(beside_clingo(name, data / name, range(seeds), 3)) for name in POSTER]
+    totals = (f"**{sum(mean(runs, key) for runs in ten):,.1f}**" for key in ("ms", "clingo_ms"))
+    row("**the poster's ten**", "", "", "", "", *totals)
+    yield from (run for runs in ten for run in runs)
     for folder in sorted(data.iterdir()):
-        if folder.name not in POSTER:
-            compare(folder, seeds, 3)
-    with tempfile.TemporaryDirectory() as scratch:
-        for tasks, peer_runs in ((GENERATED, 1), (LARGE, 0)):
-            for folder in generated(tasks, Path(scratch)):
-                compare(folder, min(seeds, 3), peer_runs)
+        if folder.is_dir() and folder.name not in POSTER:
+            yield from compared(beside_clingo(folder.name, folder, range(seeds), 3))
 
 
-def searches(data: Path, seeds: int) -> None:
-    """Seeds solved within half a second, and their median steps, on the tasks whose relations must be invented."""
+def generated(_: Path, seeds: int) -> Iterator[Run]:
+    """Each seed has inputs and decoy rules of its own."""
+
+    def compare(task: str, make: Callable[[int], Problem], peer_runs: int) -> list[Run]:
+        runs = []
+        for seed in range(min(seeds, 3)):
+            with tempfile.TemporaryDirectory() as scratch:
+                runs += beside_clingo(task, save(make(seed), Path(scratch, "task")), range(seed, seed + 1), peer_runs)
+        return compared(runs)
+
+    def scaled(program: str, inputs: Callable, n: int, seed: int) -> Problem:
+        rng = random.Random(seed)
+        return cases.with_decoys(cases.labelled(program, inputs(rng, n)), program, 60, rng)
+
+    comparison_header()
+    for name in workloads.WORKLOADS:
+        yield from compare(name, partial(workloads.generate, name, candidates=200), 1)
+    for name, program, inputs, *sizes in SCALED:
+        for n, peer_runs in zip(sizes, (1, 0), strict=True):
+            yield from compare(f"{name}, n = {n}", partial(scaled, program, inputs, n), peer_runs)
+
+
+def searches(data: Path, seeds: int) -> Iterator[Run]:
+    """Seeds solved within half a second, and their median steps, on two tasks with invented relations."""
     header("search", "rvcheck", "scc", "rvcheck, `--no-pinning`", "scc, `--no-pinning`")
     for search in SEARCHES:
         cells = []
         for pinning, name in ((True, "rvcheck"), (True, "scc"), (False, "rvcheck"), (False, "scc")):
-            job = partial(with_difflog, data / name, search=search, pinning=pinning, timeout=0.5)
-            steps = [result.steps for seed in range(seeds) if (result := job(seed=seed)).status == "solved"]
-            cells.append(f"{len(steps)}/{seeds}" + (f", {statistics.median_low(steps):,} steps" if steps else ""))
+            runs, options = [], {"search": search, "pinning": pinning}
+            for seed in range(seeds):
+                result, ms = timed(partial(with_difflog, data / name, seed=seed, timeout=0.5, **options))
+                runs.append(record(name, seed, result, ms, result.status == "solved", **options))
+            steps = [run["steps"] for run in runs if run["right"]]
+            cells.append(tally(runs) + (f", {statistics.median_low(steps):,} steps" if steps else ""))
+            yield from runs
         row(search, *cells)
 
 
-def noise(data: Path, seeds: int) -> None:
-    """The published candidates on generated inputs. A program is right if it gives the true labels on larger ones."""
-    header("task", "entities", "labels flipped", "right program")
+def noise(data: Path, seeds: int) -> Iterator[Run]:
+    """40 entities, and the published candidates or none. A program is right if it gives the true labels on 100."""
+    header("task", "labels flipped", "candidates", "right program", "ms")
     for name, program, inputs in (("path", cases.PATH, cases.graph), ("ancestor", cases.ANCESTOR, cases.family)):
-        candidates, right = read_problem(data / name).candidates, 0
-        for seed in range(seeds):
-            rng = random.Random(seed)
-            clean, fresh = (cases.labelled(program, inputs(rng, n)) for n in (40, 100))
-            noisy = replace(cases.flipped(clean, 0.05, seed), candidates=candidates)
-            result = solve(noisy, Settings(noise=0.05, seed=seed))
-            derived = {name: sorted(rows) for name, rows in evaluate(result.rules, fresh.inputs).items()}
-            right += result.status == "solved" and derived == fresh.expected
-        row(name, 40, "5%", f"{right}/{seeds}")
+        for share, candidates in ((0.05, read_problem(data / name).candidates), (0.0, None)):
+            runs = []
+            for seed in range(seeds):
+                rng = random.Random(seed)
+                clean, fresh = (cases.labelled(program, inputs(rng, n)) for n in (40, 100))
+                problem = replace(cases.flipped(clean, share, seed), candidates=candidates)
+                result, ms = timed(partial(solve, problem, Settings(noise=share, seed=seed)))
+                derived = {name: sorted(rows) for name, rows in evaluate(result.rules, fresh.inputs).items()}
+                right = result.status == "solved" and derived == fresh.expected
+                runs.append(record(name, seed, result, ms, right, noise=share))
+            row(name, f"{share:.0%}", len(candidates) if candidates else "enumerated", tally(runs), mean(runs))
+            yield from runs
 
 
-def main(data: Path, /, table: Literal["speed", "searches", "noise"] = "speed", seeds: int = 10) -> None:
-    with_difflog(data / "path")  # loads the compiled kernels, as importing clingo loads its library
-    {"speed": speed, "searches": searches, "noise": noise}[table](data, seeds)
+def examples(_: Path, seeds: int) -> Iterator[Run]:
+    """`--env`, with the default options. A run is right if it gets every fresh instance right at both sizes."""
+    header("task", "right at both sizes", "status", "large n", "success rate there", "seconds, with testing")
+    for env in ENVS:
+        runs = []
+        for seed in range(min(seeds, 3)):
+            with tempfile.TemporaryDirectory() as scratch:
+                summary, ms = timed(partial(train, Config(env=env, seed=seed, out=Path(scratch), quiet=True)))
+            *_, (n, large) = summary["test"].items()
+            runs.append(
+                {"task": env, "seed": seed, "status": summary["status"], "right": summary["graduated"]}
+                | {"candidates": summary["candidates"], "rules": len(summary["rules"]), "steps": summary["updates"]}
+                | {"errors": summary["missing"] + summary["spurious"], "ms": round(ms, 2)}
+                | {"large_n": n, "large_success_rate": large["success_rate"]}
+            )
+        statuses = ", ".join(sorted({run["status"] for run in runs}))
+        row(env, tally(runs), statuses, n, f"{mean(runs, 'large_success_rate'):.2f}", mean(runs) / 1000)
+        yield from runs
+
+
+TABLES = {table.__name__: table for table in (published, generated, searches, noise, examples)}
+
+
+def main(data: Path, /, tables: tuple[Table, ...] = tuple(TABLES), seeds: int = 10, csv: Path | None = None) -> None:
+    load_kernels()  # as importing clingo loads its library
+    runs = [{"table": table, **run} for table in tables for run in TABLES[table](data, seeds)]
+    if csv:
+        pd.DataFrame(runs).to_csv(csv, index=False)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from agents.datalog.rules import Atom, Constant, Facts, Row, Rule, Term
 from agents.datalog.store import NONE, link, make_store
 from frgr_gym import InputError
 
-MAX_TUPLES = 16_000_000  # of two columns; fewer in proportion if they are wider
+MAX_TUPLES = 8_000_000  # of two columns; fewer in proportion if they are wider
 MAX_DERIVATIONS = 20_000_000  # of two derived premises; likewise
 
 

@@ -23,7 +23,8 @@ ATOM = rf"{NAME}\s*+\(\s*+(?:{TERM}\s*+(?:,\s*+{TERM}\s*+)*+)?\)"
 ATTRIBUTE = rf"{NAME}\s*+:\s*+{NAME}\s*+"
 PARAMETERS = rf'\((?:{STRING}|[^")])*+\)'
 
-COMMENT = re.compile(rf"({STRING})|//[^\n]*|/\*(?s:.*?)(\*/|\Z)")
+# The closing quote is optional here, or a line of unclosed strings would be scanned again from each of them.
+COMMENT = re.compile(rf"({STRING}?)|//[^\n]*|/\*(?s:.*?)(\*/|\Z)")
 TERMS = re.compile(TERM)
 LITERAL = re.compile(rf"({ATOM}|{TERM}\s*+!=\s*+{TERM})\s*+(:-|,|\.)\s*+")
 TYPE = re.compile(rf"\.(?:symbol_|number_)?type\s+({NAME})(?:\s*+(<:|=)\s*+({NAME}(?:\s*+\|\s*+{NAME})*+))?\s*")

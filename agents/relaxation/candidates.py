@@ -4,6 +4,8 @@ Rules are first listed as shapes, which have column types where a rule has relat
 them of renamed copies is cheap; each is then filled with relations in every way.
 """
 
+import math
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -24,9 +26,9 @@ Shape = tuple[Slot, ...]  # the head, then the body
 Pattern = tuple[Shape, tuple[tuple[int, int], ...]]  # with the pairs of variables that must differ
 
 
-def enumerate_rules(problem: Problem, max_size: int) -> Iterator[list[Rule]]:
+def enumerate_rules(problem: Problem, max_size: int, deadline: float = math.inf) -> Iterator[list[Rule]]:
     """Two batches for each size, a body's atoms and inequalities: rules on inputs alone, then the others."""
-    language = Language(problem)
+    language = Language(problem, deadline)
     derived = [name for name in problem.columns if name not in problem.inputs]
     shapes: list[Shape] = list(dict.fromkeys((slot,) for name in derived for slot in language.slots(name, [])))
     for size in range(1, max_size + 1):
@@ -41,8 +43,8 @@ def enumerate_rules(problem: Problem, max_size: int) -> Iterator[list[Rule]]:
 class Language:
     """The relations that rules may name, and the atoms worth writing with each."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, deadline: float) -> None:
+        self.problem, self.deadline = problem, deadline
         self.tables = {**problem.inputs, **problem.allowed}
         self.project = cache(lambda relation, places: set(map(itemgetter(*places), self.tables[relation])))
         self.can_meet = cache(self.overlap)
@@ -69,7 +71,7 @@ class Language:
             yield from fill((*terms, len(types)), [*types, kind])
 
         for count, slot in enumerate(fill((), types)):
-            check_count(count, MAX_SHAPES, f"atoms of {relation}")
+            self.check(count, MAX_SHAPES, f"atoms of {relation}")
             yield slot
 
     def extend(self, shapes: list[Shape], closed: bool) -> list[Shape]:
@@ -80,7 +82,7 @@ class Language:
         for shape in shapes:
             types = variable_types(shape)
             for slot in (slot for relation in examples for slot in self.slots(relation, types)):
-                check_count(tried := tried + 1, MAX_SHAPES, f"forms of rule of size {len(shape)}")
+                self.check(tried := tried + 1, MAX_SHAPES, f"forms of rule of size {len(shape)}")
                 if min(slot[1], default=0) < len(types) and (not closed or is_admissible((*shape, slot), ())):
                     longer[canonical((*shape, slot))] = None
         return list(longer)
@@ -93,7 +95,7 @@ class Language:
             partial: list[tuple[Atom, ...]] = [(head,) for head in self.atoms(shape[0]) if head.relation not in inputs]
             for slot in shape[1:]:
                 options = [atom for atom in self.atoms(slot) if recursive or atom.relation in inputs]
-                check_count(len(partial) * len(options), 10 * MAX_CANDIDATES, f"partial rules of size {size}")
+                self.check(len(partial) * len(options), 10 * MAX_CANDIDATES, f"partial rules of size {size}")
                 partial = [
                     (*atoms, atom)
                     for atoms in partial
@@ -105,8 +107,14 @@ class Language:
                 for atoms in partial
                 if not (recursive and all(atom.relation in inputs for atom in atoms[1:]))
             ]
-            check_count(len(rules), MAX_CANDIDATES, f"candidate rules of size {size}")
+            self.check(len(rules), MAX_CANDIDATES, f"candidate rules of size {size}")
         return rules
+
+    def check(self, count: int, limit: int, what: str) -> None:
+        if count > limit:
+            raise TooLarge(f"there are more {what} than the limit of {limit:,}. Give fewer relations, or a rules.dl.")
+        if time.monotonic() > self.deadline:
+            raise TimeoutError
 
     def can_give(self, head: Atom, atom: Atom) -> bool:
         return head != atom and self.can_meet(head, atom)
@@ -159,8 +167,3 @@ def canonical(shape: Shape) -> Shape:
         return tuple((kinds, tuple(numbers.setdefault(n, len(numbers)) for n in old)) for kinds, old in slots)
 
     return min(renumbered((shape[0], *body)) for body in permutations(shape[1:]))
-
-
-def check_count(count: int, limit: int, what: str) -> None:
-    if count > limit:
-        raise TooLarge(f"there are more {what} than the limit of {limit:,}. Give fewer relations, or a rules.dl.")

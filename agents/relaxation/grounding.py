@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.datalog import Rule
+from agents.datalog import Atom, Rule
 from agents.datalog.database import Database, head_arities
 from agents.relaxation.problem import Problem
+from agents.relaxation.screening import assuming, label_name
 
 POSITIVE, FREE, NEGATIVE = 1, 0, -1
 
@@ -27,6 +28,18 @@ class Grounding(NamedTuple):
     @property
     def underivable(self) -> int:
         return self.expected - int(np.count_nonzero(self.labels == POSITIVE))
+
+
+def ground_for_exact(problem: Problem, database: Database, rules: list[Rule]) -> Grounding:
+    """Leave out what follows from a negative tuple: a program that derives one is ruled out already.
+
+    The same programs are exact on this grounding as on the whole one, but the others may show fewer errors.
+    """
+    allowed = problem.allowed
+    guards = [[Atom(label_name(name), terms) for name, terms in rule.body if name in allowed] for rule in rules]
+    guarded = [Rule(head, (*body, *more), unequal) for (head, body, unequal), more in zip(rules, guards, strict=True)]
+    with assuming(database, {label_name(name): rows for name, rows in allowed.items()}):
+        return ground(problem, database, guarded)
 
 
 def ground(problem: Problem, database: Database, rules: list[Rule]) -> Grounding:

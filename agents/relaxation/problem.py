@@ -67,6 +67,14 @@ class Problem:
         typed = (self.columns[relation] for relation in self.expected if relation in self.columns)
         return sum(math.prod(len(domains[kind]) for kind in kinds) for kinds in typed)
 
+    def strangers(self) -> list[str]:
+        """The values of expected tuples that no input holds, which are often misspelt."""
+        given, wanted = (
+            {value for rows in facts.values() for row in rows for value in row}
+            for facts in (self.inputs, self.expected)
+        )
+        return sorted(wanted - given)
+
     def with_invented(self, number: int) -> "Problem":
         """Declare helper relations, with the columns of the first expected one."""
         if not number:
@@ -97,18 +105,23 @@ def read_problem(folder: Path) -> Problem:
     inputs, expected = read_relations(folder, INPUT_SUFFIXES), read_relations(folder, (".expected",))
     if not any(expected.values()):
         raise InputError(f"{folder} has no expected tuples. List those to derive in a <Relation>.expected file.")
+    if not any(inputs.values()):
+        raise InputError(f"{folder} has no input tuples. List those to derive from in a <Relation>.facts file.")
     if both := sorted(inputs.keys() & expected.keys()):
         raise InputError(f"{folder} gives {both[0]} both as an input and as expected. Remove or rename one file.")
     arities = {relation: len(rows[0]) for relation, rows in (inputs | expected).items() if rows}
     if (arity := arities[widest := max(arities, key=arities.__getitem__)]) > MAX_ARITY:
         raise InputError(f"{widest} in {folder} has {arity} columns and the limit is {MAX_ARITY}. Split it.")
-    if not (folder / RULES).exists():
+    files = [file for file in folder.iterdir() if file.name.lower() == RULES]
+    if not files:
         return Problem(inputs, expected)
+    if len(files) > 1:
+        raise InputError(f"Both {files[0]} and {files[1]} hold candidate rules. Merge them, or remove one.")
 
-    program = read_program(folder / RULES)
+    program = read_program(files[0])
     candidates = list(dict.fromkeys(map(without_tag, program.rules)))
     declared = {relation: kinds for relation, kinds in program.columns.items() if relation != TAG}
-    check_against_files(Program(candidates, declared, program.inputs, lines=program.lines), inputs, expected, folder)
+    check_against_files(Program(candidates, declared, program.inputs, lines=program.lines), inputs, expected, files[0])
     return Problem(inputs, expected, candidates or None, declared)
 
 
@@ -118,11 +131,11 @@ def without_tag(rule: Rule) -> Rule:
     return Rule(rule.head, tuple(body), rule.unequal)
 
 
-def check_against_files(program: Program, inputs: Facts, expected: Facts, folder: Path) -> None:
+def check_against_files(program: Program, inputs: Facts, expected: Facts, source: Path) -> None:
     used = {relation: len(terms) for rule in program.rules for relation, terms in (rule.head, *rule.body)}
     derived = {rule.head.relation for rule in program.rules}
     for relation, arity in (used | {name: len(kinds) for name, kinds in program.columns.items()}).items():
-        where = f"{folder / RULES}:{program.lines[relation]}"
+        where = f"{source}:{program.lines[relation]}"
         rows: list[Row] = list(inputs.get(relation) or expected.get(relation, ()))
         if rows and len(rows[0]) != arity:
             file = relation + (".facts" if relation in inputs else ".expected")

@@ -1,30 +1,48 @@
 """A result in words."""
 
+from decimal import ROUND_UP, Context
+
 from agents.datalog import format_fact, format_rule
 from agents.relaxation.problem import Problem
-from agents.relaxation.settings import Settings
+from agents.relaxation.settings import MAX_NOISE, Settings
 from agents.relaxation.synthesis import Result
 
 SHOWN = 20  # wrong tuples of each kind
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def headline(problem: Problem, settings: Settings, result: Result) -> str:
     if result.status == "solved":
-        fit = f"disagrees with {result.errors:,} labels, within --noise" if result.errors else "is exact"
+        fit = f"disagrees with {counted(result.errors, 'label')}, within --noise" if result.errors else "is exact"
         return f"Found a program that {fit}:"
+    lines = [reason(problem, settings, result)]
+    if problem.candidates is not None:
+        heads = {rule.head.relation for rule in problem.candidates}
+        if unreached := [name for name, rows in problem.expected.items() if rows and name not in heads]:
+            lines.append(f"No candidate has {' or '.join(unreached)} as its head.")
+    if strangers := problem.strangers():
+        lines.append(f"No input holds {', '.join(map(repr, strangers[:5]))}{', …' * (len(strangers) > 5)}.")
+    share = float(Context(prec=2, rounding=ROUND_UP).divide(result.errors, max(problem.count_labels(), 1)))
+    if result.rules and share <= MAX_NOISE:
+        lines.append(f"If some labels may be wrong, --noise {share:g} is enough for the program below.")
+    return "\n".join([*lines, f"The nearest program found gets {counted(result.errors, 'tuple')} wrong:"])
+
+
+def reason(problem: Problem, settings: Settings, result: Result) -> str:
+    candidates = counted(result.candidates, "candidate rule")
     if result.status == "timeout":
-        reason = f"No solution found in {settings.timeout:g} s. Raise --timeout or --threads, or give other candidates."
-    elif result.status == "limit":
-        reason = f"No solution found among the first {result.candidates:,} candidates, and then {result.limit}"
-    elif problem.candidates is not None:
-        reason = f"There is no solution among the {result.candidates:,} candidate rules."
-    else:
-        reason = (
-            f"There is no solution: the {result.candidates:,} candidate rules of size up to {settings.max_size} "
-            "cannot express the target. It may need negation or counting, or else a larger --max-size or --invent."
-        )
-    hint = "" if settings.noise else " If some labels may be wrong, give --noise."
-    return f"{reason}{hint}\nThe nearest program found gets {result.errors:,} tuples wrong:"
+        return f"No solution found in {settings.timeout:g} s. Raise --timeout or --threads, or give other candidates."
+    if result.status == "limit":
+        return f"No solution found among {candidates}. The search was cut short: {result.limit}"
+    if problem.candidates is not None:
+        return f"There is no solution among the {candidates}."
+    return (
+        f"There is no solution: the {candidates} of size up to {settings.max_size} cannot express the target. "
+        "It may need negation or counting, or else a larger --max-size or --invent."
+    )
 
 
 def describe(problem: Problem, settings: Settings, result: Result) -> str:

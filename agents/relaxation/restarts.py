@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ from agents.relaxation.loss import make_valuation
 from agents.relaxation.pinning import ban_conflicts, make_pins, unpin
 from agents.relaxation.rounding import OVER_BUDGET, Objective, score, simplify
 
-FIRST_RESTART, GROWTH = 2 * ANNEALING_PERIOD, 1.3  # steps; ever longer restarts let backtracking finish in the end
+# The shortest restart, in steps, with pinning and without. A bad early pin is quicker to forget than to refute.
+SHORTEST = {True: 16, False: 2 * ANNEALING_PERIOD}
 # Effort is counted in derivations visited, not in seconds, so that a seed gives one result on any machine.
 ROUND_WORK, PATIENCE_WORK = 5_000_000, 100_000_000
 PATIENCE_STEPS = (3 * ANNEALING_PERIOD, 5000)
@@ -26,6 +28,12 @@ class Outcome(NamedTuple):
     chosen: np.ndarray  # the places of the best program's rules
     score: float
     steps: int
+
+
+def luby() -> Iterator[int]:
+    """1, 1, 2, 1, 1, 2, 4, …: mostly short restarts, and ever longer ones, in which backtracking can finish."""
+    for number in count(1):
+        yield from (1 << power for power in range((number & -number).bit_length()))
 
 
 class Walker:
@@ -45,10 +53,11 @@ class Walker:
             ban_conflicts(grounding, self.closure, self.pins)
         self.record = score(grounding, objective, self.closure, self.point.chosen)
         self.verdict, self.steps = UNDECIDED, 0
-        self.restart(FIRST_RESTART)
+        self.lengths = luby()
+        self.restart()
 
-    def restart(self, length: int) -> None:
-        self.age, self.length = 0, length
+    def restart(self) -> None:
+        self.age, self.length = 0, SHORTEST[self.pinning] * next(self.lengths)
         self.point.weights[:] = self.rng.uniform(*START, self.grounding.rules)
         unpin(self.pins)
 
@@ -56,7 +65,7 @@ class Walker:
         goal = self.steps + steps
         while self.steps < goal and self.verdict == UNDECIDED:
             if self.age == self.length:
-                self.restart(int(self.length * GROWTH))
+                self.restart()
             span = (self.age, min(self.age + goal - self.steps, self.length))
             state = (self.point, self.valuation, self.closure, self.pins, self.rng)
             self.verdict, self.record, self.age = descend(

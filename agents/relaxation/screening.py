@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from agents.datalog import Atom, Facts, Rule
 from agents.datalog.database import Database
@@ -32,9 +33,14 @@ def consistent(problem: Problem, database: Database, rules: list[Rule]) -> list[
 def unsubsumed(problem: Problem, rules: list[Rule], kept: list[Rule]) -> list[Rule]:
     """The consistent rules that are no special case of one kept: that one is harmless, and does all that they do."""
     labelled = {*problem.inputs, *problem.expected}
-    harmless = [rule for rule in kept if all(atom.relation in labelled for atom in (rule.head, *rule.body))]
-    harmless = harmless[:MAX_GENERAL]
-    return [rule for rule in rules if not any(subsumes(general, rule) for general in harmless)]
+    harmless = [rule for rule in kept if relations(rule) <= labelled]
+    generals = [(rule, relations(rule)) for rule in harmless[:MAX_GENERAL]]
+    within = cache(lambda names: [rule for rule, its_names in generals if its_names <= names])
+    return [rule for rule in rules if not any(subsumes(general, rule) for general in within(relations(rule)))]
+
+
+def relations(rule: Rule) -> frozenset[str]:
+    return frozenset(atom.relation for atom in (rule.head, *rule.body))
 
 
 def plausible(problem: Problem, database: Database, rules: list[Rule]) -> list[Rule]:
@@ -75,7 +81,7 @@ def judge(database: Database, rules: list[Rule], premises: Facts, labels: Facts,
 
 
 def label_name(relation: str) -> str:
-    return f"/{relation}"  # no file and no identifier has this name
+    return f"expected/{relation}"  # no file and no identifier has this name
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from agents.runs.options import Options, check_range
 from frgr_gym import InputError
 
 SEARCHES = ("hybrid", "newton", "annealing")
+MAX_NOISE = 0.4
 
 
 @dataclass(kw_only=True)
@@ -14,7 +15,7 @@ class Settings(Options):
     search: Literal["hybrid", "newton", "annealing"] = "hybrid"
     """Newton steps with an annealing move every 30, or either alone. Each of --threads runs its own restarts."""
     pinning: bool = True
-    """With exact labels, hold rules on and off as the weights move. Without it, the search is the published one."""
+    """With exact labels, hold rules on and off as the weights move. Without it, the steps are the published ones."""
     timeout: float = 60.0
     """Seconds after which to settle for the nearest program."""
     noise: float = 0.0
@@ -25,7 +26,7 @@ class Settings(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range("timeout", self.timeout, 0, above=True)
-        check_range("noise", self.noise, 0, 0.4)
+        check_range("noise", self.noise, 0, MAX_NOISE)
         check_range("max_size", self.max_size, 1, 6)
         if self.search not in SEARCHES:
             raise InputError(f"--search must be one of {', '.join(SEARCHES)}; got {self.search!r}.")

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ from agents.datalog.database import Database, TooLarge
 from agents.relaxation.candidates import enumerate_rules
 from agents.relaxation.closure import ANY
 from agents.relaxation.descent import EXACT, IMPOSSIBLE, PERIODS
-from agents.relaxation.grounding import ground
+from agents.relaxation.grounding import ground, ground_for_exact
 from agents.relaxation.problem import Problem
 from agents.relaxation.restarts import Walker, search
 from agents.relaxation.rounding import Objective
@@ -49,7 +50,15 @@ class Result:
 
 def solve(problem: Problem, settings: Settings | None = None, progress: Callable[..., None] | None = None) -> Result:
     """A program with no needless rule; or, if the status is not "solved", the nearest that was found."""
+    load_kernels()
     return Synthesis(problem, settings or Settings(), progress or (lambda **_: None)).run()
+
+
+@cache
+def load_kernels() -> None:
+    """Solve the smallest problem, so that compiling on a first run takes nothing from a real one's timeout."""
+    problem = Problem({"given": [("a",)]}, {"wanted": [("a",)]})
+    Synthesis(problem, Settings(timeout=3600), lambda **_: None).run()
 
 
 @dataclass
@@ -97,7 +106,7 @@ class Synthesis:
             self.candidates = given
             yield given, True
             return
-        for number, rules in enumerate(enumerate_rules(self.problem, largest), 1):
+        for number, rules in enumerate(enumerate_rules(self.problem, largest, self.database.deadline), 1):
             self.candidates += rules
             self.progress(size=(number + 1) // 2, candidates=len(self.candidates))
             yield rules, number == 2 * largest
@@ -141,11 +150,11 @@ class Synthesis:
 
     def attempt(self, rules: list[Rule], budget: int, persist: bool) -> int:
         """Search among these rules, and keep the program if it is the best yet."""
-        grounding = ground(self.problem, self.database, rules)
+        period, pinning = PERIODS[self.settings.search], self.settings.pinning and not budget
+        grounding = (ground_for_exact if pinning else ground)(self.problem, self.database, rules)
         if grounding.underivable > budget:
             return IMPOSSIBLE
         objective = Objective(np.array([self.price(rule) for rule in rules], float), budget)
-        period, pinning = PERIODS[self.settings.search], self.settings.pinning and not budget
         walkers = [Walker(grounding, objective, period, pinning, rng) for rng in self.rng.spawn(self.settings.threads)]
 
         def report(steps: int, score: int) -> None:

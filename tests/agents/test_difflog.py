@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +9,7 @@ from agents.datalog import database, read_program
 from agents.datalog.database import evaluate
 from agents.difflog import Config, train
 from agents.runs.command import main
+from agents.runs.folder import read_record
 
 EDGES = [(str(k), str(k + 1)) for k in range(8)]
 PATHS = {(str(a), str(b)) for b in range(9) for a in range(b)}
@@ -58,6 +60,25 @@ def test_no_solution_shows_the_nearest_program(folder, capsys):
     assert json.loads((folder.parent / "run/summary.json").read_text())["status"] == "impossible"
 
 
+def test_a_failure_names_its_likely_causes(folder, capsys):
+    (folder / "rules.DL").write_text(RULES + RECURSION)
+    (folder / "Loop.expected").write_text("nine\n")
+    assert command(folder) == 1
+    shown = capsys.readouterr().out
+    assert "No candidate has Loop as its head." in shown and "No input holds 'nine'." in shown
+    assert "--noise 0.013 is enough" in shown
+    assert command(folder, "--noise", 0.013) == 0
+
+
+def test_a_run_saved_by_the_first_release_opens():
+    run = Path(__file__).parents[1] / "fixtures/runs/difflog"
+    record = read_record(run)
+    assert record["kind"] == "difflog"
+    assert Config(**record["config"]).search == "hybrid"
+    assert json.loads((run / "summary.json").read_text())["status"] == "solved"
+    assert evaluate(read_program(run / "program.dl").rules, {"edge": EDGES}) == {"path": PATHS}
+
+
 @pytest.mark.parametrize(
     ("file", "text", "args", "message"),
     [
@@ -66,6 +87,7 @@ def test_no_solution_shows_the_nearest_program(folder, capsys):
         ("rules.dl", "\npath(x, x) :- edge(x).", [], "rules.dl:2: arity mismatch: edge has 1 columns, but 2 in edge.f"),
         ("rules.dl", RULES, ["--invent", 1], "--invent"),
         ("path.expected", "", [], "no expected tuples"),
+        ("edge.facts", "", [], "no input tuples"),
         ("path.facts", "1\t2\n", [], "both as an input and as expected"),
         ("notes.md", "", ["--noise", 2], "--noise"),
         ("notes.md", "", ["--timeout", "nan"], "--timeout"),

@@ -52,6 +52,7 @@ def test_the_subset_is_read():
         ("far(x, y) :- colour(x, y).", "type mismatch: y"),
         (".decl far(a: V)", "declared twice"),
         (".comp Graph {}", "syntax error"),
+        pytest.param('"\\' * 100_000, "syntax error", id="unclosed strings"),
         ("/* open", "never closed"),
         ("far(x, y) :- " + "edge(x, y), " * 64 + "edge(x, y).", "limit is 64"),
     ],

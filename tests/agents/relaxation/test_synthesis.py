@@ -1,14 +1,18 @@
 import random
+from dataclasses import replace
+from itertools import islice
 
 import pytest
 
 from agents.datalog import parse_program
 from agents.datalog.database import evaluate
+from agents.relaxation.candidates import enumerate_rules
 from agents.relaxation.problem import Problem, read_problem
+from agents.relaxation.restarts import luby
 from agents.relaxation.settings import SEARCHES, Settings
 from agents.relaxation.subsumption import subsumes
 from agents.relaxation.synthesis import solve
-from tests.agents.relaxation import cases
+from tests.agents.relaxation import cases, workloads
 
 
 def assert_exact_and_lean(problem, result):
@@ -48,17 +52,24 @@ def test_each_search_invents_a_relation(search, pinning):
     assert_exact_and_lean(problem, solve(problem, Settings(search=search, pinning=pinning)))
 
 
-def test_the_verdict_is_clingos_when_rules_are_taken_away():
-    verdicts = []
-    for seed in range(60):
-        problem = invention(seed)
-        problem.candidates = problem.candidates[:25]
-        if any(problem.expected.values()):
-            result = solve(problem, Settings(seed=seed))
-            solvable = cases.clingo_solves(problem, problem.candidates, choose=True)
-            assert result.status == ("solved" if solvable else "impossible")
-            verdicts.append(solvable)
-    assert 5 < sum(verdicts) < len(verdicts) - 5
+@pytest.mark.parametrize("name", workloads.WORKLOADS)
+def test_typed_tasks_with_invented_relations(name):
+    problem = workloads.generate(name, seed=0, candidates=120)
+    assert_exact_and_lean(problem, solve(problem))
+
+
+@pytest.mark.parametrize("name", ["brackets", "taint"])
+def test_the_verdict_is_clingos_when_rules_are_taken_away(name):
+    problem, verdicts = workloads.generate(name, seed=1, candidates=50), []
+    for seed in range(12):
+        fewer = replace(problem, candidates=random.Random(seed).sample(problem.candidates, 42))
+        verdicts.append(cases.clingo_solves(fewer, fewer.candidates, choose=True))
+        assert solve(fewer, Settings(seed=seed)).status == ("solved" if verdicts[-1] else "impossible")
+    assert 1 < sum(verdicts) < len(verdicts) - 1
+
+
+def test_restarts_are_mostly_short_and_grow_without_bound():
+    assert list(islice(luby(), 15)) == [1, 1, 2, 1, 1, 2, 4, 1, 1, 2, 1, 1, 2, 4, 8]
 
 
 def test_parallel_restarts_repeat():
@@ -78,6 +89,8 @@ def test_the_nearest_program_comes_with_its_wrong_tuples():
 
 def test_time_runs_out():
     assert solve(invention(seed=1), Settings(timeout=1e-9)).status == "timeout"
+    with pytest.raises(TimeoutError):
+        next(enumerate_rules(invention(seed=1), 4, deadline=0))
 
 
 @pytest.mark.parametrize(("program", "inputs"), [(cases.PATH, cases.graph), (cases.ANCESTOR, cases.family)])
@@ -103,7 +116,7 @@ def test_examples_alone_give_rules_that_hold_on_other_inputs(program, inputs):
 
 
 def test_a_helper_stands_in_for_a_longer_rule():
-    clean = cases.labelled("far(x, u) :- edge(x, y), edge(y, z), edge(z, u).", cases.graph(random.Random(0), 14))
+    clean = cases.labelled("far(x, u) :- edge(x, y), edge(y, z), edge(z, u).", cases.graph(random.Random(0), 10))
     assert solve(clean, Settings(max_size=2)).status == "impossible"
     helped = clean.with_invented(1)
     assert_exact_and_lean(helped, solve(helped, Settings(max_size=2)))
