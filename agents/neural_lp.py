@@ -34,8 +34,7 @@ class Config(Options):
     examples: int = 200
     """Instances of --env to learn from."""
     query: str | None = None
-    """RELATION:NAME ranks each Y in RELATION(NAME, Y); RELATION:?:NAME, each X in RELATION(X, NAME). The run in --out
-    answers, and is trained first if it is not there."""
+    """RELATION:NAME ranks each Y in RELATION(NAME, Y); RELATION:?:NAME, each X. The run in --out answers, if any."""
     top: int = 10
     """The most answers to show."""
     steps: int | None = None
@@ -59,6 +58,9 @@ class Config(Options):
             check_range(option, getattr(self, option), 1, high)
         check_range("learning_rate", self.learning_rate, 0, 1, above=True)
         check_range("min_precision", self.min_precision, 0.01, 1)
+        for option in ("target", "env", "query"):
+            if getattr(self, option) == "":
+                raise InputError(f"--{option} is empty. Give it a value, or leave it out.")
         if self.env and (self.facts or self.target):
             raise InputError("--env brings its own facts and target. Give either --env, or --facts and --target.")
         if self.env_arg and not self.env:
@@ -77,8 +79,10 @@ def train(config: Config) -> dict[str, Any]:
 
     import torch
 
-    from agents.tensorlog import report, saving
+    from agents.tensorlog import answering, report, saving
 
+    if config.query:
+        answering.parse_query(config.query, problem.labels.operators, problem.facts)
     torch.set_num_threads(config.threads)
     with open_run(saving.KIND, f"{problem.name}-neural-lp", config) as run, Display(config.quiet) as display:
         if wide := [name for name in problem.facts if problem.facts.arity(name) > 2]:
@@ -123,7 +127,7 @@ def ask(config: Config, run: Path, facts: Facts | None = None) -> dict[str, Any]
 
     assert config.query
     model, own_facts = saving.load(run)
-    answers = answering.answer(model, facts or own_facts, config.query, config.top)
+    answers = answering.answer(model, own_facts, facts or own_facts, config.query, config.top)
     report.show_answers(Display(config.quiet), config.query, answers)
     return {"answers": answers}
 

@@ -1,6 +1,6 @@
 """Neural LP's speed and results, as the Markdown tables of docs/neural-lp.md.
 
-python benchmarks/neural_lp.py KG_FOLDER [speed] [links] [rules] [tasks] [--seeds 3]
+python -m benchmarks.neural_lp KG_FOLDER {speed,links,rules,tasks,beyond} [--seeds 3] [--csv results/neural_lp.csv]
 
 KG_FOLDER holds family, umls and kinship in Neural LP's splits. Times are CPU seconds on one thread.
 """
@@ -16,6 +16,7 @@ from statistics import mean
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import torch
 
 from agents.neural_lp import Config, train
@@ -99,45 +100,79 @@ def speed(data, seeds, scratch):
             )
 
 
-def runs(seeds, scratch, **options):
-    return [train(Config(seed=s, out=Path(tempfile.mkdtemp(dir=scratch)), quiet=True, **options)) for s in range(seeds)]
+def runs(table, data, seeds, scratch, **options):
+    """A run for each seed, and its row of the results file."""
+    rows = []
+    for seed in range(seeds):
+        config = Config(seed=seed, out=Path(tempfile.mkdtemp(dir=scratch)), quiet=True, **options)
+        started = time.process_time()
+        run = train(config)
+        figures = {"table": table, "data": data, "target": config.target, "rank": config.rank, "seed": seed}
+        figures |= {key: run[key] for key in ("steps", "updates", "solved")}
+        figures |= {"cpu_seconds": round(time.process_time() - started, 1), "rules": len(run["rules"])}
+        if config.env:
+            large = max(run["test"], key=int)
+            figures |= {"large_n": int(large), "large_success_rate": run["test"][large]["success_rate"]}
+        elif config.target:
+            lowest = min((rule["held_out_precision"] or 0 for rule in run["rules"]), default=0)
+            figures |= run["test"] | {"lowest_rule_precision": lowest}
+        else:
+            figures |= run["test"] | {"valid_mrr": run["valid"]["mrr"]}
+        rows.append(figures)
+    return pd.DataFrame(rows)
+
+
+def by_seed(values):
+    return ", ".join(map(str, values))
 
 
 def links(data, seeds, scratch):
-    header("graph", "rank", "MRR", "hits@1", "hits@10")
+    header("graph", "rank", "MRR", "hits@1", "hits@10", "CPU s")
     for name in ("family", "umls", "kinship"):
         for rank in (16, 1):
-            tests = [run["test"] for run in runs(seeds, scratch, facts=data / name, rank=rank)]
-            hits = (f"{mean(test[key] for test in tests):.3f}" for key in ("hits@1", "hits@10"))
-            row(name, rank, spread([test["mrr"] for test in tests]), *hits)
+            yield (found := runs("links", name, seeds, scratch, facts=data / name, rank=rank))
+            hits = (f"{found[key].mean():.3f}" for key in ("hits@1", "hits@10"))
+            row(name, rank, spread(found.mrr), *hits, f"{found.cpu_seconds.mean():.0f}")
 
 
 def rules(data, seeds, scratch):
-    header("target", "rules, by seed", "lowest precision of a rule", "recall")
+    header("target", "rules, by seed", "lowest precision of a rule", "recall", "CPU s")
     for target in TARGETS:
-        found = runs(seeds, scratch, facts=data / "family", target=target)
-        lowest = min(rule["held_out_precision"] or 0 for run in found for rule in run["rules"])
-        counts = ", ".join(str(len(run["rules"])) for run in found)
-        row(target, counts, f"{lowest:.3f}", spread([run["test"]["recall"] for run in found]))
+        yield (found := runs("rules", "family", seeds, scratch, facts=data / "family", target=target))
+        lowest = f"{found.lowest_rule_precision.min():.3f}"
+        row(target, by_seed(found.rules), lowest, spread(found.recall), f"{found.cpu_seconds.mean():.0f}")
 
 
-def tasks(data, seeds, scratch):
-    header("task", "seeds with exact rules", "steps, by seed", "large n", "success there")
-    for env in TASKS + BEYOND:
-        found = runs(seeds, scratch, env=env)
-        large = max(found[0]["test"], key=int)
-        solved, steps = sum(run["solved"] for run in found), ", ".join(str(run["steps"]) for run in found)
-        row(env, f"{solved} of {seeds}", steps, large, spread([run["test"][large]["success_rate"] for run in found]))
+def tasks(data, seeds, scratch, names=TASKS):
+    header("task", "seeds with exact rules", "steps, by seed", "large n", "success there", "CPU s")
+    for env in names:
+        yield (found := runs("tasks", env, seeds, scratch, env=env))
+        solved, success = f"{found.solved.sum()} of {seeds}", spread(found.large_success_rate)
+        row(env, solved, by_seed(found.steps), found.large_n[0], success, f"{found.cpu_seconds.mean():.0f}")
+
+
+def beyond(data, seeds, scratch):
+    return tasks(data, seeds, scratch, BEYOND)
+
+
+def record(path, found):
+    """Put the runs in the file, in place of its earlier runs of the same settings."""
+    rows = pd.concat([pd.read_csv(path), found]) if path.exists() else found
+    key = ["table", "data", "target", "rank", "seed"]
+    rows = rows.fillna({"target": ""}).drop_duplicates(key, keep="last").sort_values(key)
+    rows.to_csv(path, index=False, float_format="%.4g")
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (speed, links, rules, tasks)}
+    tables = {table.__name__: table for table in (speed, links, rules, tasks, beyond)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("tables", nargs="*", default=["speed"])
+    parser.add_argument("table", choices=tables)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--csv", type=Path, help="keep a row for each run in this file")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as scratch:
-        for name in arguments.tables:
-            tables[name](arguments.data, arguments.seeds, Path(scratch))
+        for found in tables[arguments.table](arguments.data, arguments.seeds, Path(scratch)) or ():
+            if arguments.csv:
+                record(arguments.csv, found)

@@ -31,11 +31,15 @@ def intersect(first: Body, second: Body) -> Body:
     return first if first == second else Body(INTERSECTION, tuple(sorted((first, second))))
 
 
-def read_rules(attention: Sequence[np.ndarray], operators: Sequence[Operator], head: Operator) -> list[Rule]:
-    """The rules in one query's attention, heaviest first."""
+def read_rules(attention: Sequence[np.ndarray], operators: Sequence[Operator], head: Operator) -> dict[Rule, float]:
+    """The rules in one query's attention, heaviest first, each with what one of its proofs adds to a score."""
     chains = (_multiply_out(*(part[..., chain] for part in attention)) for chain in range(attention[0].shape[-1]))
-    rules = (to_rule(body, operators, head) for body, _ in _heaviest(itertools.chain(*chains), beam=10 * BEAM))
-    return [rule for rule in dict.fromkeys(rules) if rule.body and rule.head not in rule.body]
+    weights: dict[Rule, float] = defaultdict(float)
+    for body, weight in _heaviest(itertools.chain(*chains), beam=10 * BEAM):
+        rule = to_rule(body, operators, head)
+        if rule.body and rule.head not in rule.body:
+            weights[rule] += weight
+    return dict(sorted(weights.items(), key=lambda term: -term[1]))
 
 
 def variants(rule: Rule) -> list[Rule]:

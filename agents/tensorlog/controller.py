@@ -14,6 +14,7 @@ class Controller(nn.Module):
     def __init__(self, queries: int, operators: int, steps: int, rank: int) -> None:
         super().__init__()
         self.steps, self.rank = steps, rank
+        self.awake = rank  # the chains that count so far
         self.embedding = nn.Embedding(queries, self.WIDTH)
         self.cell = nn.LSTMCell(self.WIDTH, self.WIDTH)
         self.operators = nn.ModuleList(nn.Linear(self.WIDTH, rank * (operators + 2)) for _ in range(steps))
@@ -45,5 +46,5 @@ class Controller(nn.Module):
         return (
             torch.stack(operators, 1).softmax(2),
             (torch.stack(inputs, 1) + recency[:, None, :, None]).softmax(3),
-            answer.exp() / self.rank,
+            answer.exp() * (torch.arange(self.rank) < self.awake) / self.rank,
         )

@@ -10,17 +10,31 @@ from frgr_gym.facts import Fact
 
 # The reader strips spaces, so no relation of the user's has these names.
 SUBJECT, ALLOWED = " subject", " allowed"
-ERROR_COST = 2  # in facts gained
+LEAST_GAIN = 0.005  # of the training facts: what a further rule must add to be more than chance
+WORTHLESS = 100  # wrong conclusions for each right one
 
 
 def measure(rule: Rule, database: Database) -> tuple[Rule, int, int]:
-    """The rule's better variant, how many of the database's facts it derives, and how many tuples in all."""
+    """The rule's better variant, how many of the database's facts it derives, and how many tuples in all.
+
+    A worthless rule gets 0 and 0. Counting stops early, since a rule through a hub relates all pairs of entities.
+    """
+    rules, most_wrong = variants(rule), WORTHLESS * len(database.tables.get(rule.head.relation, ()))
     try:
-        tallies = zip(variants(rule), database.tally(variants(rule)).tolist(), strict=True)
-    except TooLarge:  # millions of conclusions, few of which can be facts
+        tallies = zip(
+            rules, database.tally(list(map(_not_circular, rules)), [most_wrong] * len(rules)).tolist(), strict=True
+        )
+    except TooLarge:
         return rule, 0, 0
-    rule, (right, wrong) = min(tallies, key=lambda tally: (-tally[1][0], tally[1][1]))
-    return rule, right, right + wrong
+    useful = [(rule, right, right + wrong) for rule, (right, wrong) in tallies if wrong <= WORTHLESS * right]
+    return min(useful, key=lambda count: (-count[1], count[2]), default=(rule, 0, 0))
+
+
+def _not_circular(rule: Rule) -> Rule:
+    """The rule without the proofs that use their own conclusion: in r(X, Y) :- r(X, Z), …, those with Z = Y."""
+    alike = (atom for atom in rule.body if atom.relation == rule.head.relation)
+    differences = ([(a, b) for a, b in zip(atom.terms, rule.head.terms, strict=True) if a != b] for atom in alike)
+    return rule._replace(unequal=(*rule.unequal, *(pairs[0] for pairs in differences if len(pairs) == 1)))
 
 
 def precise_enough(
@@ -48,12 +62,18 @@ def precise_enough(
     return kept
 
 
-def cover(conclusions: Mapping[Rule, set[Fact]], positives: Set[Fact], least_gain: float) -> list[Rule]:
-    """Take the rule that gains most, shortest first among equals, while one gains; then drop those made needless."""
+def cover(conclusions: Mapping[Rule, set[Fact]], positives: Set[Fact], min_precision: float) -> list[Rule]:
+    """Take the rule that gains most, shortest first among equals, while one gains; then drop those made needless.
 
-    def gain(rule: Rule, others: Sequence[Rule]) -> int:
+    New conclusions break even at `min_precision`, so two exact rules beat one that covers as much with errors.
+    """
+    exact = min_precision == 1
+    error_cost = len(positives) if exact else min_precision / (1 - min_precision)
+    least_gain = 0 if exact else LEAST_GAIN * len(positives)
+
+    def gain(rule: Rule, others: Sequence[Rule]) -> float:
         new = conclusions[rule].difference(*(conclusions[other] for other in others))
-        return len(new & positives) - ERROR_COST * len(new - positives)
+        return len(new & positives) - error_cost * len(new - positives)
 
     chosen: list[Rule] = []
     while conclusions:

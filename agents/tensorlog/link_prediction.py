@@ -53,14 +53,17 @@ class LinkPrediction(Problem):
         return (totals[rows[right]].log() - logits[right]).sum() / len(examples)
 
     def choose_rules(self, model: Model) -> Rules:
-        """For each relation, the most precise of its heaviest rules."""
+        """For each relation, the most precise of its heaviest rules. Confidence is weight over the heaviest's."""
         database = Database(self.training)
         chosen: Rules = {}
         for query in range(0, len(model.heads), 2):
-            counts = (measure(rule, database) for rule in model.rules(query)[:CANDIDATES])
+            weights = model.rules(query)
+            counts = {measure(rule, database): weights[rule] for rule in list(weights)[:CANDIDATES]}
             # The 5 keeps a rule that is right once or twice from coming first.
             best = sorted((count for count in counts if count[1]), key=lambda count: -count[1] / (count[2] + 5))
-            chosen |= {rule: quality(right, derived) for rule, right, derived in best[:PRINTED]}
+            for rule, right, derived in best[:PRINTED]:
+                confidence = counts[rule, right, derived] / max(weights.values())
+                chosen[rule] = {"confidence": confidence} | quality(right, derived)
         return chosen
 
     def examine(self, model: Model, rules: Rules) -> dict[str, Any]:

@@ -31,7 +31,7 @@ class Model:
         return scores.where(self.reflexive[queries][scores.rows] | (scores.entities != sources[scores.rows]))
 
     @torch.no_grad()
-    def rules(self, query: int) -> list[Rule]:
-        """The rules that the query's attention holds, heaviest first."""
+    def rules(self, query: int) -> dict[Rule, float]:
+        """The rules that the query's attention holds, heaviest first, with their weights."""
         attention = [part[0].numpy() for part in self.controller(torch.tensor([query]))]
         return read_rules(attention, self.operators, self.heads[query])

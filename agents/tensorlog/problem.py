@@ -1,5 +1,6 @@
 """What the protocols have in common, and the loop that trains on any of them."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -18,7 +19,7 @@ from frgr_gym.facts import Facts
 MAX_ATTENTION = 50_000_000  # numbers in one batch's attention
 MAX_WEIGHTS = 30_000_000
 
-Rules = dict[Rule, dict[str, Any]]  # each with its support and precision
+Rules = dict[Rule, dict[str, Any]]  # each with its confidence, support and precision
 
 
 class Problem(ABC):
@@ -28,6 +29,7 @@ class Problem(ABC):
     labels: Graph  # the answers to learn from; its operators are the query relations
     examples: int
     depths: Sequence[int] = (3,)  # the steps to try in turn, while `needs_more_steps`
+    joining = 0.0  # the share of the updates during which the chains join, one by one
 
     @abstractmethod
     def loss(self, model: Model, examples: np.ndarray) -> Tensor:
@@ -64,10 +66,12 @@ class Problem(ABC):
 
     def fit(self, model: Model, updates: int, batch: int, learning_rate: float, seed: int) -> Iterator[float]:
         """Adam over shuffled epochs, its rate falling to 0 through the second half. Yields each update's loss."""
-        parameters = list(model.controller.parameters())
+        controller = model.controller
+        parameters = list(controller.parameters())
         optimiser = torch.optim.Adam(parameters, learning_rate, betas=(0.9, 0.99), eps=1e-15, fused=True)
         for update, examples in zip(range(updates), self._batches(batch, seed), strict=False):
             optimiser.param_groups[0]["lr"] = learning_rate * min(1, 2 * (1 - update / updates))
+            controller.awake = math.ceil(controller.rank * min(1, (update + 1) / max(self.joining * updates, 1)))
             optimiser.zero_grad()
             loss = self.loss(model, examples)
             loss.backward()

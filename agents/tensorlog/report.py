@@ -34,7 +34,7 @@ def show_results(display: Display, summary: Mapping[str, Any]) -> None:
     else:
         results = {split: summary[split] for split in ("valid", "test") if summary.get(split)}
     for name, figures in results.items():
-        display.note(f"{name}: {_words(figures)}")
+        display.note(f"{name}: {_words(figures) or 'too few facts to hold any out'}")
     if not summary["solved"]:
         display.note(
             f"Neural LP found no {'exact' if 'env' in summary else 'precise'} rules for {summary['name']} within "
@@ -48,8 +48,5 @@ def show_answers(display: Display, query: str, answers: list[dict[str, Any]]) ->
         display.note(f"No rule gives an answer to {query}.")
     for place, answer in enumerate(answers, 1):
         display.note(f"{place}. {answer['fact']}  score {answer['score']:.3f}" + "  (known)" * answer["known"])
-        if answer["rule"]:
-            precision = "" if answer["precision"] is None else f"  // precision {answer['precision']:.3f}"
-            display.note(f"   by    {answer['rule']}{precision}\n   from  {', '.join(answer['facts'])}")
-        else:
-            display.note("   by many weak rules together")
+        display.note(f"   by    {answer['rule']}  // precision {answer['precision']:.3f}")
+        display.note(f"   from  {', '.join(answer['facts'])}")

@@ -1,5 +1,6 @@
 """The paper's protocol: learn one relation from the others, by squared error, and test on held-out entities."""
 
+import math
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -18,11 +19,12 @@ from agents.tensorlog.ranking import ranking_metrics
 from frgr_gym import InputError, resolve_id
 from frgr_gym.facts import Fact, Facts, split_entities
 
-LEAST_GAIN = 0.005  # of the training facts: what a further rule must add to be more than chance
-
 
 class OneRelation(Problem):
     """An example is one of the `subjects`, with all the target's facts that start with it."""
+
+    # Chains that start together all settle on one short rule that is half right. A later one learns what is left.
+    joining = 0.6
 
     def __init__(
         self, facts: Facts, target: str, subjects: np.ndarray, min_precision: float, unscored: Collection[Fact] = ()
@@ -58,19 +60,22 @@ class OneRelation(Problem):
             rows, entities = np.arange(len(sources)), sources
         truth = torch.from_numpy(self.labels.find(sources[rows], 0, entities) >= 0)
         scored = torch.from_numpy(self.ignored.find(sources[rows], 0, entities) < 0)
-        # Scores count proofs, and a second proof must not be an error.
-        chance = -torch.expm1(-scores)
-        return ((chance - truth.float()).square() * scored).sum() / len(examples)
+        # Scores count proofs, and a second proof must not be an error, so a true fact's score is squashed below 1.
+        # A false one's is not: a confident mistake would get no gradient.
+        errors = torch.where(truth, torch.exp(-scores), scores)
+        return (errors.square() * scored).sum() / len(examples)
 
     def choose_rules(self, model: Model) -> Rules:
-        """A disjunction of the model's precise rules that covers the training facts."""
-        candidates = [variant for rule in model.rules(0) for variant in variants(rule)]
+        """A few of the model's precise rules that cover the training facts. Confidence is one proof's score."""
+        weights = {variant: weight for rule, weight in model.rules(0).items() for variant in variants(rule)}
         conclusions = precise_enough(
-            candidates, self.database, self.subject_names, self.positives, self.unscored, self.min_precision
+            list(weights), self.database, self.subject_names, self.positives, self.unscored, self.min_precision
         )
-        least_gain = 0 if self.min_precision == 1 else LEAST_GAIN * len(self.positives)
-        chosen = cover(conclusions, self.positives, least_gain)
-        return {rule: quality(len(conclusions[rule] & self.positives), len(conclusions[rule])) for rule in chosen}
+        return {
+            rule: {"confidence": -math.expm1(-weights[rule])}
+            | quality(len(conclusions[rule] & self.positives), len(conclusions[rule]))
+            for rule in cover(conclusions, self.positives, self.min_precision)
+        }
 
 
 class HeldOutEntities(OneRelation):

@@ -2,10 +2,11 @@ import json
 import subprocess
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 
 import pytest
 
-from agents.datalog import read_program
+from agents.datalog import format_rule, read_program
 from agents.datalog.database import evaluate
 from agents.neural_lp import Config, train
 from frgr_gym import InputError
@@ -13,6 +14,7 @@ from frgr_gym.facts import Facts, write_facts
 from tests.agents.tensorlog.graphs import families
 
 FAMILIES = families(25)
+SAVED = Path(__file__).parents[1] / "fixtures/runs/neural_lp"
 
 
 def learn(folder, facts=None, **options):
@@ -73,6 +75,18 @@ def test_a_query_may_ask_for_the_head(linked):
     assert ask(linked, f"father:?:{child}")[0]["entity"] == father
 
 
+def test_an_answer_that_no_rule_supports_is_left_out(linked):
+    in_law = min({x for x, _ in FAMILIES["wife"]} - {x for name in ("daughter", "sister") for x, _ in FAMILIES[name]})
+    assert ask(linked, f"uncle:{in_law}") == []
+
+
+def test_a_run_saved_earlier_answers_a_query():
+    best = train(Config(out=SAVED, query="grandparent:ada", quiet=True))["answers"][0]
+    assert best["rule"] == "grandparent(X, Y) :- parent(X, Z1), parent(Z1, Y)."
+    assert (best["entity"], best["facts"]) == ("cal", ['parent("ada", "bea")', 'parent("bea", "cal")'])
+    assert [format_rule(rule) for rule in read_program(SAVED / "program.dl").rules] == [best["rule"]]
+
+
 def test_a_saved_run_answers_from_other_facts(uncle, tmp_path):
     others = families(5, seed=2).without("nephew", "niece")
     write_facts(tmp_path / "new.csv", others.without("uncle"))
@@ -128,6 +142,8 @@ def test_a_task_beyond_chain_rules_says_so_and_exits_with_1(tmp_path):
         (None, {"env": "Path"}, "no labels"),
         (FAMILIES, {"env": "IsUncle"}, "either"),
         (FAMILIES, {"target": "unkle"}, "Did you mean 'uncle'"),
+        (FAMILIES, {"query": "uncel:p1"}, "Did you mean 'uncle'"),
+        (FAMILIES, {"target": ""}, "--target is empty"),
         (FAMILIES, {"rank": 0}, "--rank"),
         (FAMILIES, {"steps": 99}, "--steps"),
         ({"t": [("a", "b", "c")], "r": [("a", "b")]}, {"target": "t"}, "cannot express"),
@@ -145,6 +161,7 @@ def test_bad_input_is_explained_and_leaves_no_folder(tmp_path, facts, options, m
 def test_the_published_family_graph(tmp_path, outside_data):
     options = {"facts": outside_data / "kg/family"}
     assert learn(tmp_path / "links", **options)["test"]["mrr"] > 0.934
-    father = learn(tmp_path / "father", target="father", updates=200, **options)
-    assert father["test"]["recall"] > 0.8
-    assert min(rule["held_out_precision"] for rule in father["rules"]) > 0.9
+    # son(Y, X) alone is half right here, and chains that all start at once stay with it.
+    mother = learn(tmp_path / "mother", target="mother", seed=1, updates=600, batch=128, **options)
+    assert mother["test"]["recall"] > 0.8
+    assert min(min(rule["held_out_precision"], rule["confidence"]) for rule in mother["rules"]) > 0.9
