@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.autograd.function import once_differentiable
 
 from agents.nlm import kernels
 from agents.nlm.kernels import ROWS, STAGES
@@ -18,6 +17,7 @@ from agents.nlm.limits import require_memory
 from agents.nlm.matrices import Matrices
 from agents.nlm.plan import NONE, Plan
 from agents.nlm.structure import MAX_BREADTH, Structure
+from frgr_gym import InputError
 
 KEPT_BYTES = 256 * 2**20  # of the workspaces for other sizes than the latest, and again of the spare tape
 WORTH_A_THREAD = 40_000  # cells; waking a thread takes as long as computing about half as many
@@ -104,6 +104,7 @@ class Engine:
         batch, n = facts[-1].shape[:2]
         with self._lock:
             space = self._workspace(n, training, torch.get_num_threads())
+            require_memory(4 * batch * space.layout.outputs, n)
             tape = Tape(self._spare_tape, batch, space.layout) if training else None
             allocate = np.empty if present is NO_PADDING else np.zeros
             results = [allocate((batch, *[n] * r, channels), np.float32) for r, channels in self._outputs.items()]
@@ -154,15 +155,16 @@ class _Differentiable(torch.autograd.Function):
     def forward(ctx: Any, engine: Engine, present: np.ndarray, weights: torch.Tensor, *facts: torch.Tensor) -> Any:
         outputs, ctx.space, ctx.tape = engine.forward(weights, facts, present, training=True)
         ctx.engine, ctx.present, ctx.shapes = engine, present, [x.shape for x in facts]
-        ctx.save_for_backward(weights)
+        ctx.save_for_backward(weights.detach())  # which keeps its size, whatever is assigned to `weights.data`
         return tuple(outputs)
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, *gradients: torch.Tensor) -> Any:
+        if torch.is_grad_enabled():
+            raise InputError("The float32 kernels have no second derivative. For create_graph, use machine.double().")
         wanted = zip(ctx.shapes, ctx.needs_input_grad[3:], strict=True)
         inputs = [np.zeros(shape, np.float32) if needed else ABSENT for shape, needed in wanted]
-        outputs = [gradient.contiguous().numpy() for gradient in gradients]
+        outputs = [gradient.contiguous().numpy(force=True) for gradient in gradients]
         weights = ctx.engine.backward(ctx.space, ctx.tape, ctx.saved_tensors[0], ctx.present, inputs, outputs)
         return None, None, weights, *(None if x is ABSENT else torch.from_numpy(x) for x in inputs)
 

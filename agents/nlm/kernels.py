@@ -7,15 +7,14 @@ out from the start. They check nothing: `engine` sizes every array that they are
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from agents.nlm import passes
+from agents.nlm import passes, windows
+from agents.nlm.compiling import inlined, kernel
 from agents.nlm.layout import CHUNK, Scratch, Tables
-from agents.nlm.passes import OPTIONS, Array, Record, Window, inlined, span_of, whole
+from agents.nlm.passes import Array, Record, span_of, whole
 from agents.nlm.plan import NONE
 from agents.nlm.vectors import LANES, fill, store, tag
-
-kernel = njit(cache=True, nogil=True, **OPTIONS)
+from agents.nlm.windows import Window
 
 # The stages of a block. Only the middle one is long, and threads can share it.
 OPEN, ROWS, CLOSE, STAGES = range(4)
@@ -33,25 +32,15 @@ class Instance(NamedTuple):
 
 
 @inlined
-def list_members(present: Array, number: int, members: Array) -> int:
-    count = 0
-    for i in range(len(members)):
-        if len(present) == 0 or present[number, i]:
-            members[count] = i
-            count += 1
-    return count
+def input_window(tables: Tables, block: Record, instance: Instance, scratch: Scratch) -> Window:
+    tensor, stride = instance.inputs[block.arity], tables.arities[block.arity].inputs
+    return windows.open_window(tables, scratch, block, tensor, instance.number, stride, block.input_channel)
 
 
 @inlined
-def input_window(tables: Tables, block: Record, instance: Instance, members: Array) -> Window:
-    stride = tables.arities[block.arity].inputs
-    return Window(instance.inputs[block.arity], instance.number, members, stride, block.input_channel, block.channels)
-
-
-@inlined
-def output_window(tables: Tables, block: Record, instance: Instance, members: Array) -> Window:
-    stride = tables.arities[block.arity].outputs
-    return Window(instance.outputs[block.arity], instance.number, members, stride, block.output_channel, block.channels)
+def output_window(tables: Tables, block: Record, instance: Instance, scratch: Scratch) -> Window:
+    tensor, stride = instance.outputs[block.arity], tables.arities[block.arity].outputs
+    return windows.open_window(tables, scratch, block, tensor, instance.number, stride, block.output_channel)
 
 
 @inlined
@@ -80,16 +69,18 @@ def infer(
     for chunk in range(chunks * part // parts, chunks * (part + 1) // parts):
         span = span_of(tables, block.arity, instance.counts, chunk * CHUNK, CHUNK)
         if block.product == NONE:
-            passes.read_input(tables, span, input_window(tables, block, instance, scratch.members), cells)
+            windows.read_input(span, input_window(tables, block, instance, scratch), cells)
         else:
             passes.multiply(tables, tables.products[block.product], span, values, matrices, cells)
             if block.expansions != NONE:
                 passes.add_faces(tables, span, scratch.faces, cells)
             passes.activate(span, cells)
-        if block.maxima != NONE:
-            passes.reduce(tables, span, cells, scratch.extremes, values, winners)
+        if winners != NONE:
+            passes.reduce(tables, span, cells, (scratch.extremes, values[winners:]))
+        elif block.maxima != NONE:
+            passes.reduce(tables, span, cells, (scratch.extremes, None))
         if block.output_channel != NONE:
-            passes.write_output(tables, span, cells, output_window(tables, block, instance, scratch.members))
+            windows.write_output(span, cells, output_window(tables, block, instance, scratch))
         if tables.starts[block.plane] != NONE:
             passes.keep(tables, span, cells, values, block.plane)
 
@@ -117,8 +108,10 @@ def forward(
 ) -> None:
     """Run a range of instances through a range of stages. `values` has a row for each instance, or one for them all."""
     for number in range(*instances):
-        objects = list_members(present, number, scratch.members)
+        objects = windows.seat_members(tables, present, number, scratch)
         instance = Instance(number, objects, tables.counts[objects], values[number % len(values)], inputs, outputs)
+        if stages[0] == 0:
+            windows.fetch(tables, scratch, inputs, outputs, number)
         for step in range(*stages):
             block, stage = tables.blocks[step // STAGES], step % STAGES
             if stage == OPEN and block.expansions != NONE:
@@ -133,7 +126,7 @@ def forward(
 def differentiate(
     tables: Tables, block: Record, instance: Instance, matrices: Array, scratch: Scratch, gradients: Array, sums: Array
 ) -> None:
-    """Gather a block's gradient from its readers, leave its products' in `gradients`, and add their matrices' to `sums`."""
+    """Pull a block's gradient from its readers, put its products' in `gradients` and add their matrices' to `sums`."""
     cells, values, faces = scratch.cells, instance.values, scratch.faces
     below = whole(tables, max(block.arity - 1, 0), instance.counts)
     expansions = block.arity if block.expansions != NONE else 0
@@ -148,11 +141,11 @@ def differentiate(
         span = span_of(tables, block.arity, instance.counts, row, CHUNK)
         passes.multiply(tables, tables.products[block.pull], span, gradients, matrices, cells)
         if block.output_channel != NONE:
-            passes.add_output_gradient(tables, span, output_window(tables, block, instance, scratch.members), cells)
+            windows.add_output_gradient(span, output_window(tables, block, instance, scratch), cells)
         if block.maxima != NONE:
-            passes.add_winnings(tables, span, scratch.extremes, values, tables.starts[block.winners], cells)
+            passes.add_winnings(tables, span, (scratch.extremes, values[tables.starts[block.winners] :]), cells)
         if block.product == NONE:
-            passes.add_input_gradient(tables, span, cells, input_window(tables, block, instance, scratch.members))
+            windows.add_input_gradient(span, cells, input_window(tables, block, instance, scratch))
             continue
         passes.scale_by_slopes(tables, span, values, block.plane, cells)
         if expansions:
@@ -180,11 +173,12 @@ def backward(
     gradients: Array,
     sums: Array,
 ) -> None:
-    """From the gradients in `outputs`, add to those of the `inputs` that are not empty, and set the matrices' `sums`."""
+    """From the gradients in `outputs`, add to those in `inputs` that are not empty, and set the matrices' `sums`."""
     sums[:] = np.float32(0)
     for number in range(*instances):
-        objects = list_members(present, number, scratch.members)
+        objects = windows.seat_members(tables, present, number, scratch)
         instance = Instance(number, objects, tables.counts[objects], values[number], inputs, outputs)
+        windows.fetch(tables, scratch, inputs, outputs, number)
         for step in range(len(tables.blocks) - 1, -1, -1):
             block = tables.blocks[step]
             if block.product != NONE or len(inputs[block.arity]):

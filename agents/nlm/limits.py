@@ -14,8 +14,8 @@ def require_memory(needed: int, n: int, cells: int = 0) -> None:
     free = psutil.virtual_memory().available
     if needed > free:
         raise InputError(
-            f"The machine needs about {needed / 2**30:,.1f} GiB of memory for {n:,} objects, and {free / 2**30:.1f} GiB "
-            "is free. Use fewer objects, or a smaller batch or breadth."
+            f"The machine needs about {needed / 2**30:,.1f} GiB of memory for {n:,} objects, and "
+            f"{free / 2**30:.1f} GiB is free. Use fewer objects, or a smaller batch or breadth."
         )
     if cells > MAX_CELLS:
         raise InputError(f"{n:,} objects make {cells:,} tuples, and the limit is {MAX_CELLS:,}. Use fewer objects.")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.nlm.kernels import kernel
+from agents.nlm.compiling import kernel
 from agents.nlm.layout import aligned
 from agents.nlm.passes import MATRIX, Array
 from agents.nlm.plan import NONE, Plan

@@ -8,11 +8,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
-from agents.nlm.layout import Tables
+from agents.nlm.compiling import inlined, specialised
+from agents.nlm.layout import CHUNK, Tables
 from agents.nlm.plan import NONE
-from agents.nlm.tuples import DUPLICATE
+from agents.nlm.structure import MAX_BREADTH
+from agents.nlm.tuples import face_orderings, orderings
 from agents.nlm.vectors import (
     CELL,
     LANES,
@@ -24,11 +25,10 @@ from agents.nlm.vectors import (
     join,
     load,
     load_cell,
-    load_some,
     mix,
+    prefetch,
     second_cell,
     store,
-    store_some,
     tag,
     tile_of,
     unmix,
@@ -37,10 +37,7 @@ from agents.nlm.vectors import (
 )
 
 MATRIX = CELL * LANES
-# Kernels allocate nothing, so they need not count references to arrays.
-OPTIONS = {"_nrt": False, "error_model": "numpy"}
-inlined = register_jitable(forceinline=True, **OPTIONS)
-apart = register_jitable(**OPTIONS)  # for a hot loop, which wants all the registers to itself
+AHEAD = 16  # how many rows early a product asks for its operands
 
 Array = np.ndarray
 Record = Any  # a `plan.Block` or `plan.Product`, as a row of a structured array
@@ -75,25 +72,44 @@ def index(tables: Tables, at: int) -> int:
 
 
 def unrolled(loop: Callable[..., None]) -> Callable[..., None]:
-    """Compile `loop(arity, tables, span, …)` once more for each common arity, with its loops over objects unrolled."""
-    body = inlined(loop)
+    """Compile `loop(arity, tables, span, …)` once more for each common arity, with its loops over a row unrolled."""
+    body = specialised(loop)
 
-    @apart
     def dispatch(tables: Tables, span: Span, source: Any, target: Any) -> None:
         if span.arity == 2:
             body(2, tables, span, source, target)
         elif span.arity == 3:
             body(3, tables, span, source, target)
+        elif span.arity == 4:
+            body(4, tables, span, source, target)
         else:
             body(span.arity, tables, span, source, target)
 
-    return dispatch
+    dispatch.__qualname__ = loop.__qualname__
+    return inlined(dispatch)
+
+
+def _tabulate_rows() -> tuple[Array, Array, Array]:
+    """How a row's cells lie in its faces. These are constants to the compiler, which folds them into the loops."""
+    positions, within, reduced = np.zeros((3, MAX_BREADTH + 1, math.factorial(MAX_BREADTH), MAX_BREADTH), np.int64)
+    for arity in range(2, MAX_BREADTH + 1):
+        for cell, (ordering, faces) in enumerate(zip(orderings(arity), face_orderings(arity), strict=True)):
+            positions[arity, cell, ordering] = range(arity)
+            within[arity, cell, ordering] = faces
+            reduced[arity, faces[-1], ordering[-1]] = cell
+    return positions, within, reduced
+
+
+# [arity, cell, j]: where the row's j-th object stands in the cell's tuple, and which cell of face j is left without it.
+# [arity, cell of a face, j]: the row's cell that is reduced into that cell of face j.
+POSITION, WITHIN, REDUCED = _tabulate_rows()
+ORDERINGS = np.array([math.factorial(arity) for arity in range(MAX_BREADTH + 1)])
 
 
 # Matrix products
 
 
-@apart
+@inlined
 def multiply(tables: Tables, product: Record, span: Span, planes: Array, matrices: Array, cells: Array) -> None:
     first_term, last_term = product.first_term, product.last_term
     bias = load(matrices, product.bias * MATRIX)
@@ -104,13 +120,14 @@ def multiply(tables: Tables, product: Record, span: Span, planes: Array, matrice
             for term in range(first_term, last_term):
                 at = tables.terms[term, 0] + (span.first_row + row) * LANES
                 for channel in range(tables.terms[term, 1]):
+                    prefetch(planes, at + (AHEAD + channel) * LANES)
                     tile = add_products(planes, at + 2 * channel, LANES, load(matrices, matrix + channel * LANES), tile)
                 matrix += MATRIX
             for i in range(TILE):
                 store(cells, ((row + i) * span.planes + plane) * LANES, unmix(tile[i]))
 
 
-@apart
+@inlined
 def add_matrix_gradients(
     tables: Tables, product: Record, span: Span, values: Array, gradients: Array, matrices: Array
 ) -> None:
@@ -121,6 +138,7 @@ def add_matrix_gradients(
             for channel in range(0, tables.terms[term, 1], TILE):
                 at, tile = tables.terms[term, 0] + span.first_row * LANES + 2 * channel, tile_of(fill(0.0))
                 for row in range(span.rows):
+                    prefetch(values, at + (CHUNK + row) * LANES)  # the tape has long left the cache
                     tile = add_products(values, at + row * LANES, 2, load(gradients, gradient + row * LANES), tile)
                 for i in range(TILE):
                     vector = matrix + (channel + i) * LANES
@@ -147,46 +165,83 @@ def keep(tables: Tables, span: Span, cells: Array, planes: Array, first_plane: i
 # Expansion
 
 
+@inlined
+def twins_in_face(arity: int, plane: int, j: int, faces: Array) -> tuple[int, int]:
+    """Where a plane's two cells are within face j. From the third face on they are twins there too, side by side."""
+    first, second = 2 * plane, 2 * plane + 1
+    return (
+        POSITION[arity, first, j] * faces.shape[1] + WITHIN[arity, first, j] * CELL,
+        POSITION[arity, second, j] * faces.shape[1] + WITHIN[arity, second, j] * CELL,
+    )
+
+
+@inlined
+def add_to_cell(array: Array, at: int, cell: Floats) -> None:
+    store(array, at, load_cell(array, at) + cell)
+
+
+@inlined
+def add_to_twins(arity: int, plane: int, j: int, faces: Array, face: int, vector: Floats) -> None:
+    first, second = twins_in_face(arity, plane, j, faces)
+    if j < 2:
+        add_to_cell(faces, face + first, first_cell(vector))
+        add_to_cell(faces, face + second, second_cell(vector))
+    else:
+        store(faces, face + first, load(faces, face + first) + vector)
+
+
 @unrolled
 def add_faces(arity: int, tables: Tables, span: Span, faces: Array, cells: Array) -> None:
-    table = tables.arities[arity].faces + span.first_cell * arity
-    for cell in range(span.cells):
-        total = load_cell(cells, cell * CELL)
-        for k in range(arity):
-            total += load_cell(faces, index(tables, table + cell * arity + k))
-        store(cells, cell * CELL, total)
+    table, planes = tables.arities[arity].faces + span.first_row * arity, (ORDERINGS[arity] + 1) // 2
+    for row in range(span.rows):
+        for plane in range(planes):
+            vector = (row * planes + plane) * LANES
+            total = load(cells, vector)
+            for j in range(arity):
+                face, (first, second) = index(tables, table + row * arity + j), twins_in_face(arity, plane, j, faces)
+                if j < 2:
+                    total += join(load_cell(faces, face + first), load_cell(faces, face + second))
+                else:
+                    total += load(faces, face + first)
+            store(cells, vector, total)
 
 
 @unrolled
 def add_to_faces(arity: int, tables: Tables, span: Span, cells: Array, faces: Array) -> None:
-    table = tables.arities[arity].faces + span.first_cell * arity
-    for cell in range(span.cells):
-        gradient = load_cell(cells, cell * CELL)
-        for k in range(arity):
-            at = index(tables, table + cell * arity + k)
-            store(faces, at, load_cell(faces, at) + gradient)
+    table, planes = tables.arities[arity].faces + span.first_row * arity, (ORDERINGS[arity] + 1) // 2
+    for plane in range(planes):
+        row = 0
+        while row < span.rows:
+            shared, total = index(tables, table + row * arity), fill(0.0)  # a run's sum stays in a register
+            while row < span.rows and index(tables, table + row * arity) == shared:
+                gradient = load(cells, (row * planes + plane) * LANES)
+                total += gradient
+                for j in range(1, arity):
+                    add_to_twins(arity, plane, j, faces, index(tables, table + row * arity + j), gradient)
+                row += 1
+            add_to_twins(arity, plane, 0, faces, shared, total)
 
 
 # The sigmoid
 
 ROUNDER = 1.5 * 2**23 + 127  # a sum with this is rounded to a whole number, and its lowest bits are a biased exponent
-POWERS_OF_TWO = np.polynomial.Chebyshev.interpolate(np.exp2, 5, [-0.5, 0.5]).convert(kind=np.polynomial.Polynomial)
-C0, C1, C2, C3, C4, C5 = POWERS_OF_TWO.coef.tolist()
+# Between -½ and ½, 2ᶠ is (f² + EVEN + ODD·f) / (f² + EVEN - ODD·f) to within 5e-7.
+EVEN, ODD = 25.039107, 8.6778388
 
 
 @inlined
 def sigmoid(z: Floats) -> Floats:
-    """1 / (1 + 2ˣ), with 2ˣ as a whole power of two times a polynomial in the rest. Good to 2e-7; NaN stays NaN."""
+    """1 / (1 + 2ˣ), with 2ˣ as a whole power of two times a fraction. Good to 3e-7; NaN stays NaN."""
+    z = where_greater(z, fill(40.0), fill(40.0), z)
+    z = where_greater(fill(-40.0), z, fill(-40.0), z)
     x = z * fill(-math.log2(math.e))
-    x = where_greater(x, fill(60.0), fill(60.0), x)
-    x = where_greater(fill(-60.0), x, fill(-60.0), x)
     rounded = x + fill(ROUNDER)
     f = x - (rounded - fill(ROUNDER))
-    rest = fill(C0) + f * (fill(C1) + f * (fill(C2) + f * (fill(C3) + f * (fill(C4) + f * fill(C5)))))
-    return fill(1.0) / (fill(1.0) + rest * as_exponent(rounded))
+    even, odd = f * f + fill(EVEN), f * fill(ODD)
+    return (even - odd) / (even - odd + (even + odd) * as_exponent(rounded))
 
 
-@apart
+@inlined
 def activate(span: Span, cells: Array) -> None:
     for at in range(0, span.cells * CELL, LANES):
         store(cells, at, sigmoid(load(cells, at)))
@@ -218,28 +273,64 @@ def clear_extremes(below: Span, objects: int, extremes: Array) -> None:
         store(extremes, cell * LANES, start)
 
 
-@apart
-def reduce(tables: Tables, span: Span, cells: Array, extremes: Array, values: Array, winners: int) -> None:
-    table = tables.arities[span.arity].targets + span.first_cell
-    for cell in range(span.cells):
-        at = index(tables, table + cell)
-        if at >= 0:
-            y = load_cell(cells, cell * CELL)
-            both, best = join(y, y) * signs(), load(extremes, at)
-            store(extremes, at, where_greater(both, best, both, best))
-            if winners != NONE:
-                winner = where_greater(both, best, tag(span.first_cell + cell), load(values, winners + at))
-                store(values, winners + at, winner)
+@inlined
+def challenge(y: Floats, row: int, best: Floats, winner: Floats) -> tuple[Floats, Floats]:
+    both = join(y, y) * signs()
+    return where_greater(both, best, both, best), where_greater(both, best, tag(row), winner)
 
 
-@apart
-def add_winnings(tables: Tables, span: Span, extremes: Array, values: Array, winners: int, cells: Array) -> None:
-    table = tables.arities[span.arity].targets + span.first_cell
-    for cell in range(span.cells):
-        at = index(tables, table + cell)
-        if at >= 0:
-            won = where_tagged(load(values, winners + at), tag(span.first_cell + cell), load(extremes, at))
-            store(cells, cell * CELL, load_cell(cells, cell * CELL) + first_cell(won) + second_cell(won))
+@inlined
+def recall(extremes: Array, winners: Array | None, at: int) -> tuple[Floats, Floats]:
+    return load(extremes, at), tag(NONE) if winners is None else load(winners, at)
+
+
+@inlined
+def record(extremes: Array, winners: Array | None, at: int, best: Floats, winner: Floats) -> None:
+    store(extremes, at, best)
+    if winners is not None:
+        store(winners, at, winner)
+
+
+@unrolled
+def reduce(arity: int, tables: Tables, span: Span, cells: Array, standings: tuple[Array, Array | None]) -> None:
+    """Take the cells into `extremes`, and tag each lane of `winners` with the row that its extreme came from."""
+    (extremes, winners), size = standings, ORDERINGS[arity]
+    first_row, rows = span.first_cell // size, span.cells // size
+    table = tables.arities[arity].targets + first_row * arity
+    for within in range(ORDERINGS[arity - 1]):
+        row = 0
+        while row < rows:
+            shared = index(tables, table + row * arity)
+            if shared == NONE:
+                row += 1
+                continue
+            best, winner = recall(extremes, winners, shared + within * LANES)  # a run's best stays in a register
+            while row < rows and index(tables, table + row * arity) == shared:
+                y = load_cell(cells, (row * size + REDUCED[arity, within, 0]) * CELL)
+                best, winner = challenge(y, first_row + row, best, winner)
+                for j in range(1, arity):
+                    at = index(tables, table + row * arity + j) + within * LANES
+                    y = load_cell(cells, (row * size + REDUCED[arity, within, j]) * CELL)
+                    record(extremes, winners, at, *challenge(y, first_row + row, *recall(extremes, winners, at)))
+                row += 1
+            record(extremes, winners, shared + within * LANES, best, winner)
+
+
+@unrolled
+def add_winnings(arity: int, tables: Tables, span: Span, standings: tuple[Array, Array], cells: Array) -> None:
+    (extremes, winners), size = standings, ORDERINGS[arity]
+    first_row, rows = span.first_cell // size, span.cells // size
+    table = tables.arities[arity].targets + first_row * arity
+    for row in range(rows):
+        if index(tables, table + row * arity) != NONE:
+            for j in range(arity):
+                face = index(tables, table + row * arity + j)
+                for within in range(ORDERINGS[arity - 1]):
+                    at = face + within * LANES
+                    won = where_tagged(load(winners, at), tag(first_row + row), load(extremes, at))
+                    add_to_cell(
+                        cells, (row * size + REDUCED[arity, within, j]) * CELL, first_cell(won) + second_cell(won)
+                    )
 
 
 @inlined
@@ -254,61 +345,3 @@ def split_extremes(below: Span, extremes: Array, half: int, cells: Array) -> Non
 def join_extremes(below: Span, cells: Array, half: int, extremes: Array) -> None:
     for cell in range(below.cells):
         store(extremes, cell * LANES + half * CELL, load_cell(cells, cell * CELL))
-
-
-# The caller's tensors
-
-
-class Window(NamedTuple):
-    """A block's channels of one instance, within a flattened (batch, n, …, n, channels) tensor."""
-
-    tensor: Array
-    instance: int
-    members: Array
-    stride: int
-    first_channel: int
-    channels: int
-
-
-@inlined
-def locate(arity: int, tables: Tables, span: Span, window: Window, cell: int) -> int:
-    table, place = tables.arities[arity].objects + (span.first_cell + cell) * arity, window.instance
-    for k in range(arity):
-        place = place * len(window.members) + window.members[np.uint64(index(tables, table + k))]
-    return place * window.stride + window.first_channel
-
-
-@inlined
-def is_duplicate(tables: Tables, span: Span, cell: int) -> bool:
-    return index(tables, tables.arities[span.arity].targets + span.first_cell + cell) == DUPLICATE
-
-
-@unrolled
-def read_input(arity: int, tables: Tables, span: Span, window: Window, cells: Array) -> None:
-    for cell in range(span.cells):
-        store(cells, cell * CELL, load_some(window.tensor, locate(arity, tables, span, window, cell), window.channels))
-
-
-@unrolled
-def add_input_gradient(arity: int, tables: Tables, span: Span, cells: Array, window: Window) -> None:
-    for cell in range(span.cells):
-        at = locate(arity, tables, span, window, cell)
-        total = load_some(window.tensor, at, window.channels) + load_cell(cells, cell * CELL)
-        store_some(window.tensor, at, window.channels, total)
-
-
-@unrolled
-def write_output(arity: int, tables: Tables, span: Span, cells: Array, window: Window) -> None:
-    for cell in range(span.cells):
-        if not is_duplicate(tables, span, cell):
-            store_some(
-                window.tensor, locate(arity, tables, span, window, cell), window.channels, load_cell(cells, cell * CELL)
-            )
-
-
-@unrolled
-def add_output_gradient(arity: int, tables: Tables, span: Span, window: Window, cells: Array) -> None:
-    for cell in range(span.cells):
-        if not is_duplicate(tables, span, cell):
-            gradient = load_some(window.tensor, locate(arity, tables, span, window, cell), window.channels)
-            store(cells, cell * CELL, load_cell(cells, cell * CELL) + gradient)

@@ -98,9 +98,22 @@ class Plan:
         self.products = np.array(self._products, [(name, np.int64) for name in Product._fields])
         self.terms = np.array(self._terms, np.int64)
         self.plane_arities, self.plane_channels, self.plane_uses = np.array(self._planes, np.int64).T.copy()
+        self.plane_lives = self._lives([planes[0].first for planes in stored], [p for ps in stored for p in ps])
         self.columns = np.concatenate(self._columns).astype(np.int32).ravel()  # each float's index among the weights
         self.pairs = np.concatenate(self._pairs).astype(np.int32).reshape(-1, 2)  # each vector's two columns
         self.transposed = np.array(self._transposed, np.int64)  # the matrices that those of the pulls are made from
+
+    def _lives(self, firsts: list[int], stored: list[Planes]) -> list[tuple[int, int]]:
+        """When each plane is written and last read. Block i runs at time i, and backward at time -i."""
+        owners = (np.searchsorted(firsts, np.arange(len(self._planes)), side="right") - 1).tolist()
+        written = [-i if use == Use.GRADIENT else i for i, (_, _, use) in zip(owners, self._planes, strict=True)]
+        last_read = [time + 1 for time in written]
+        for planes in stored:
+            for gradient, _ in planes.readers:
+                for read, time in ((planes, owners[gradient.first]), (gradient, -owners[planes.first])):
+                    for plane in range(read.first, read.first + read.count):
+                        last_read[plane] = max(last_read[plane], time)
+        return list(zip(written, last_read, strict=True))
 
     def _add_planes(self, arity: int, channels: int, use: Use) -> Planes:
         planes = Planes(len(self._planes), count_planes(arity), channels)

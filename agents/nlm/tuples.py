@@ -4,6 +4,9 @@ The tuples of one arity are grouped in *rows*, one for each set of objects. A ro
 set, so that "permute, then apply a linear map" is one matrix product within the row. Rows are in colexicographic order:
 those that use only the first n objects come first, and so the tables for n objects serve any smaller number too.
 
+A row's *faces* are the rows, one arity down, that lack one of its objects. Consecutive rows mostly differ in their
+smallest object alone, and so come in *runs* that share their first face.
+
 A tuple with a repeated object never passes a reduction. Only the arities up to the highest output's have rows for them.
 """
 
@@ -21,7 +24,7 @@ DUPLICATE = -2  # and an earlier cell of its row is the same tuple
 
 
 class Cells(NamedTuple):
-    """The index tables of one arity."""
+    """The index tables of one arity, cell by cell."""
 
     objects: np.ndarray  # (cells, arity): the tuple
     faces: np.ndarray  # (cells, arity): the cell, one arity down, of the tuple without its k-th object
@@ -79,20 +82,31 @@ def find_rows(rows: np.ndarray, n: int, repeats: bool) -> np.ndarray:
     return found
 
 
+def list_faces(rows: np.ndarray, n: int, repeats_below: bool) -> np.ndarray:
+    """(rows, arity): the row, one arity down, of the set without its j-th smallest object."""
+    return np.column_stack([find_rows(np.delete(rows, j, axis=1), n, repeats_below) for j in range(rows.shape[1])])
+
+
+@functools.cache
+def face_orderings(arity: int) -> np.ndarray:
+    """(orderings, arity): which cell of such a row a tuple becomes without its k-th object."""
+    below = orderings(arity - 1)
+    return np.array([[below.index(tuple(i - (i > j) for i in s if i != j)) for j in s] for s in orderings(arity)])
+
+
+def have_repeats(rows: np.ndarray) -> np.ndarray:
+    return (rows[:, :-1] == rows[:, 1:]).any(axis=1)
+
+
 def list_cells(n: int, arity: int, repeats_up_to: int) -> Cells:
     if arity == 0:
         return Cells(np.zeros((1, 0), np.int32), np.zeros((1, 0), np.int32), np.zeros(1, np.int32))
-    rows, orders, below = list_rows(n, arity, arity <= repeats_up_to), np.array(orderings(arity)), orderings(arity - 1)
-
-    face_rows = [find_rows(np.delete(rows, j, axis=1), n, arity - 1 <= repeats_up_to) for j in range(arity)]
-    face_orderings = [[below.index(tuple(i - (i > j) for i in s if i != j)) for j in s] for s in orderings(arity)]
-    faces = np.take(np.column_stack(face_rows) * len(below), orders, axis=1)
-    faces += np.array(face_orderings, np.int32)
+    rows, orders = list_rows(n, arity, arity <= repeats_up_to), np.array(orderings(arity))
+    faces = np.take(list_faces(rows, n, arity - 1 <= repeats_up_to) * math.factorial(arity - 1), orders, axis=1)
+    faces += face_orderings(arity)
 
     targets = faces[:, :, -1].copy()
-    if arity <= repeats_up_to:
-        equal = rows[:, :-1] == rows[:, 1:]
-        out_of_turn = np.diff(np.argsort(orders), axis=1) < 0
-        targets[equal.any(axis=1)] = REPEATED
-        targets[equal @ out_of_turn.T] = DUPLICATE
+    targets[have_repeats(rows)] = REPEATED
+    out_of_turn = np.diff(np.argsort(orders), axis=1) < 0
+    targets[(rows[:, :-1] == rows[:, 1:]) @ out_of_turn.T] = DUPLICATE
     return Cells(np.take(rows, orders, axis=1).reshape(-1, arity), faces.reshape(-1, arity), targets.ravel())

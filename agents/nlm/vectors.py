@@ -85,9 +85,9 @@ def _bits(builder: Builder, vector: Value) -> Value:
     return builder.bitcast(vector, ir.VectorType(INT, vector.type.count))
 
 
-def _masked(builder: Builder, name: str, returns: Any, arguments: list[Value]) -> Value:
+def _call(builder: Builder, name: str, returns: Any, arguments: list[Value]) -> Value:
     kind = ir.FunctionType(returns, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.masked.{name}.v8f32.p0"), arguments)
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
 def _first_lanes(builder: Builder, count: Value) -> Value:
@@ -112,7 +112,9 @@ def load_some(builder: Builder, array: Value, at: Value, count: Value) -> Value:
     """A cell of `count` floats, then zeros. The memory past them is not touched."""
     cell = ir.VectorType(FLOAT, CELL)
     address = _address(builder, array, at, cell)
-    return _masked(builder, "load", cell, [address, INT(4), _first_lanes(builder, count), cell(None)])
+    return _call(
+        builder, "llvm.masked.load.v8f32.p0", cell, [address, INT(4), _first_lanes(builder, count), cell(None)]
+    )
 
 
 @primitive()
@@ -124,8 +126,16 @@ def store(builder: Builder, array: Value, at: Value, vector: Value) -> Value:
 @primitive()
 def store_some(builder: Builder, array: Value, at: Value, count: Value, cell: Value) -> Value:
     address = _address(builder, array, at, cell.type)
-    _masked(builder, "store", ir.VoidType(), [cell, address, INT(4), _first_lanes(builder, count)])
+    _call(builder, "llvm.masked.store.v8f32.p0", ir.VoidType(), [cell, address, INT(4), _first_lanes(builder, count)])
     return cell
+
+
+@primitive(types.none)
+def prefetch(builder: Builder, array: Value, at: Value) -> Value:
+    """Start to bring a cache line in. The address need not exist."""
+    address = _address(builder, array, at, ir.IntType(8))
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, INT(0), INT(3), INT(1)])
+    return address.type(None)
 
 
 # Making vectors and taking them apart
