@@ -31,7 +31,7 @@ def main(family: tyro.conf.Positional[Path], seeds: int = 3) -> None:
         thin, large = Path(scratch, "thin.csv"), Path(scratch, "large.csv")
         write_facts(thin, thinned(facts, rng))
         write_facts(large, enlarged(facts, rng))
-        print("| data | target | held-out F1 by seed | seconds by seed |\n|---|---|---|---|")
+        print("| data | target | held-out F1 by seed | CPU seconds by seed |\n|---|---|---|---|")
         for label, path, target, without in [
             ("family", family, "uncle", ()),
             ("family", family, "father", ()),
@@ -41,10 +41,10 @@ def main(family: tyro.conf.Positional[Path], seeds: int = 3) -> None:
         ]:
             scores, seconds = [], []
             for seed in range(seeds):
-                start, out = time.perf_counter(), Path(scratch, "run")
+                start, out = time.process_time(), Path(scratch, "run")
                 summary = train(Config(facts=path, target=target, without=without, seed=seed, out=out, quiet=True))
                 scores.append(f"{summary['test']['f1']:.3f}")
-                seconds.append(f"{time.perf_counter() - start:.1f}")
+                seconds.append(f"{time.process_time() - start:.1f}")
             print(f"| {label} | `{target}` | {', '.join(scores)} | {', '.join(seconds)} |", flush=True)
 
 

@@ -2,7 +2,8 @@
 
 A centre's neighbourhood is its *core* (itself, its nearest entities and the constants) and the ends of its routes, with
 the entities on the way. A machine's cost grows with the square or cube of what it is shown, so ends outside the core
-are dealt out to *pages*, each of which repeats the core. A target atom is asked on one page at most.
+are dealt out to *pages*, each of which repeats the core. An entity is new on one page, and an atom
+is asked where one of its entities is new and all are candidates.
 
 The centre is a page's first object. Fixing it lowers by one the arity that a rule needs: uncle(C, Y) is unary in Y.
 """
@@ -18,7 +19,7 @@ from agents.neighbourhoods.routes import Route, describe, follow
 from frgr_gym import ARITY, InputError
 
 MAX_CANDIDATES = 10_000_000  # at a time
-ON_THE_WAY, ASKED_BEFORE, NEW = 0, 1, 2  # why an entity is on a page
+SHOWN, ASKED_ELSEWHERE, NEW = 0, 1, 2  # an entity's standing on a page
 VARIABLES = "XYZ"
 KEYS = {arity: key for key, arity in ARITY.items()}
 
@@ -77,12 +78,14 @@ def deal(graph: Graph, extent: Extent, centres: np.ndarray) -> Pages:
 
     entities = np.full((len(leaf), max(core.shape[1], slot.max(initial=0) + 1)), NOBODY, np.int32)
     entities[:, : core.shape[1]] = np.take_along_axis(core, np.argsort(core == NOBODY, 1, "stable"), 1)[centre_of]
-    asked = entities != NOBODY
+    in_core = entities != NOBODY
+    entities[page, slot] = entity
+    ends = among(centre_of[:, None] * graph.size + entities, owners * graph.size + beyond[:, -1]) & (entities != NOBODY)
+    asked = ends | in_core
     if extent.ends_only:
-        ends = among(centre_of[:, None] * graph.size + entities, owners * graph.size + beyond[:, -1])
-        asked[:, 1:] &= (ends | np.isin(entities, graph.constants))[:, 1:]
-    standings = (asked * np.where(leaf == 0, NEW, ASKED_BEFORE)[:, None]).astype(np.int8)
-    entities[page, slot], standings[page, slot] = entity, NEW * among(extras, np.sort(keys[:, -1]))
+        asked[:, 1:] = (ends | np.isin(entities, graph.constants))[:, 1:]
+    standings = (asked * np.where(in_core & (leaf == 0)[:, None], NEW, ASKED_ELSEWHERE)).astype(np.int8)
+    standings[page, slot] += among(extras, np.sort(keys[:, -1]))
     return Pages(entities, standings)
 
 
@@ -110,12 +113,13 @@ def _trails(graph: Graph, routes: list[Route], centres: np.ndarray) -> np.ndarra
 
 def atoms(graph: Graph, pages: Pages) -> tuple[np.ndarray, np.ndarray]:
     """(pages, atoms), in the order of a policy's logits: each target atom's key, and whether it is asked here."""
-    keys, least, most = pages.entities[:, :1].astype(int), pages.standings[:, :1], pages.standings[:, :1]
+    keys, least = pages.entities[:, :1].astype(int), pages.standings[:, :1]
+    most = least * (graph.schema.arity == 1)  # a new centre alone does not get a longer atom asked
     for _ in range(graph.schema.arity - 1):
         keys = (keys[:, :, None] * graph.size + pages.entities[:, None]).reshape(pages.count, -1)
         least = np.minimum(least[:, :, None], pages.standings[:, None]).reshape(pages.count, -1)
         most = np.maximum(most[:, :, None], pages.standings[:, None]).reshape(pages.count, -1)
-    return keys, (least != ON_THE_WAY) & (most == NEW)
+    return keys, (least != SHOWN) & (most == NEW)
 
 
 def channel_names(graph: Graph) -> dict[str, list[str]]:

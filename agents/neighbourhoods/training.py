@@ -143,7 +143,8 @@ class FactsTraining(Loop):
         """Sit the exam, and keep the weights if they are the best so far."""
         exam, progress = self.validating, self.progress
         keys, logits = map(np.concatenate, zip(*inference.ask(self.policy, self.graph, exam.pages), strict=True))
-        marks = mark(logits, among(keys, exam.labels), self._validating_facts, len(exam.centres))
+        keys, first = np.unique(keys, return_index=True)  # a ternary atom may be asked on two pages
+        marks = mark(logits[first], among(keys, exam.labels), self._validating_facts, len(exam.centres))
         self.tally.exam_episodes += exam.pages.count
         progress.f1 = marks.f1
         if progress.best is None or marks.loss < progress.best.loss:

@@ -74,12 +74,12 @@ def ends_of(relations, graph, route, centre):
 
 
 @given(st.integers(0, 10**6), st.integers(1, 3))
-def test_no_atom_is_asked_twice_and_each_end_of_a_route_is_asked_beside_a_trail(seed, arity):
+def test_no_pair_is_asked_twice_and_each_end_of_a_route_is_asked_beside_a_trail(seed, arity):
     relations, graph, extent = random_case(seed, arity)
     pages = deal(graph, extent, graph.centres)
     keys, asked = atoms(graph, pages)
     facts = graph.facts(keys[asked])
-    assert len(set(facts)) == len(facts)
+    assert arity == 3 or len(set(facts)) == len(facts)
     assert {fact[0] for fact in facts} == set(graph.names)
     for centre in graph.names if arity == 2 else ():
         for end in set().union(*(ends_of(relations, graph, route, centre) for route in extent.routes)):
@@ -87,6 +87,16 @@ def test_no_atom_is_asked_twice_and_each_end_of_a_route_is_asked_beside_a_trail(
             shown = {graph.names[number] for number in pages.entities[page] if number >= 0}
             within = {name: [fact for fact in rows if shown.issuperset(fact)] for name, rows in relations.items()}
             assert any(end in ends_of(within, graph, route, centre) for route in extent.routes)
+
+
+def test_a_ternary_chain_is_asked_though_it_spans_many_pages():
+    lines = [("root", f"child{i}", f"grandchild{i}.{j}") for i in range(40) for j in range(3)]
+    graph = graph_of({"parent": [pair for x, y, z in lines for pair in [(x, y), (y, z)]]}, lines)
+    routes = find_routes(graph, graph.keys(lines), np.random.default_rng(0))
+    pages = deal(graph, Extent(12, list(routes), False), np.array([graph.index["root"]]))
+    keys, asked = atoms(graph, pages)
+    assert pages.count > 10
+    assert set(graph.facts(keys[asked])) >= set(lines)
 
 
 def test_one_mother_is_nearer_than_a_thousand_followers():
