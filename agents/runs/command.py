@@ -1,5 +1,6 @@
 """A dataclass of options and a function, as a command."""
 
+import io
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -26,6 +27,8 @@ def main(
     args: Sequence[str] | None = None,
 ) -> NoReturn:
     """Parse the command line (or `args`), do the job and exit with its status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot encode must not end a run
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         summary = job(tyro.cli(config_type, args=args, prog=f"frgr {Path(sys.argv[0]).stem}"))
     except InputError as error:
