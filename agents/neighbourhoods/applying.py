@@ -1,5 +1,6 @@
 """A machine that learnt a relation of one database, applied to another."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,13 @@ from agents.runs.folder import open_run
 from agents.runs.options import Options, check_range
 from frgr_gym import InputError
 from frgr_gym.facts import Facts, read_facts
+
+NOTES = {
+    "missing": "These facts have no {}, which the machine may rely on and will take to be false everywhere. "
+    "If such facts are unknown here, train again and name them after --without.",
+    "missing_constants": "These facts never name {}, which the machine knows by name. Spell such values alike.",
+    "unread": "Not read, since the machine did not learn from them: {}.",
+}
 
 
 @dataclass(kw_only=True)
@@ -44,17 +52,16 @@ def apply(config: Application) -> dict[str, Any]:
         )
     gaps = {
         "missing": [name for name in schema.relations if name not in inputs],
+        "missing_constants": [
+            name for name in schema.constants if name not in inputs.index and name not in schema.classes
+        ],
         "unread": [name for name in facts if name not in inputs and name != schema.target and facts[name]],
     }
     graph, given = Graph(schema, inputs), facts.get(schema.target, [])
     with limit_threads(config.threads), Display(config.quiet) as display:
-        if gaps["missing"]:
-            display.note(
-                f"These facts have no {_listed(gaps['missing'])}, which the machine may rely on and will take to be "
-                "false everywhere. If such facts are unknown here, train again and name them after --without."
-            )
-        if gaps["unread"]:
-            display.note(f"Not read, since the machine did not learn from them: {_listed(gaps['unread'])}.")
+        for gap, names in gaps.items():
+            if names:
+                display.note(NOTES[gap].format(_listed(names)))
         inferred, reached = inference.infer(policy, graph, extent, given, display)
         test = {}
         if given:
@@ -88,5 +95,5 @@ def _check_columns(schema: Schema, facts: Facts, path: Path) -> None:
             )
 
 
-def _listed(names: Any) -> str:
+def _listed(names: Collection[str]) -> str:
     return ", ".join(map(repr, list(names)[:20])) + (", …" if len(names) > 20 else "")

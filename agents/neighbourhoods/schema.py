@@ -42,6 +42,7 @@ class Schema:
     arity: int
     predicates: list[Predicate]
     constants: list[str]  # values such as `female`, which the machine knows by name
+    classes: list[str]  # those of them that only the target has
     roles: bool  # whether it is told in which places of which relations each entity occurs
 
     @classmethod
@@ -57,7 +58,9 @@ class Schema:
         predicates = [
             Predicate(name, pattern) for name in inputs for pattern in sorted(set(map(pattern_of, inputs[name])))
         ]
-        return cls(target, len(labels[0]), predicates, _constants(inputs, labels), roles)
+        constants = _constants(inputs, labels)
+        classes = [name for name in constants if name not in inputs.index]
+        return cls(target, len(labels[0]), predicates, constants, classes, roles)
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:

@@ -45,7 +45,7 @@ class Progress:
     attempt: Attempt = field(default_factory=Attempt)
     settled: bool = False
     faultless: bool = True  # in training, since the last exam
-    f1: float = 0.0  # in the last exam
+    f1: float | None = None  # in the last exam
     best: Marks | None = None
     best_weights: dict[str, np.ndarray] = field(default_factory=dict)
 
@@ -152,7 +152,8 @@ class FactsTraining(Loop):
         return marks
 
     def _standing(self) -> tuple[dict[str, Any], dict[str, str]]:
-        return {"validation_f1": self.progress.f1}, {"validation_F1": f"{self.progress.f1:.3f}"}
+        f1 = self.progress.f1
+        return ({}, {}) if f1 is None else ({"validation_f1": f1}, {"validation_F1": f"{f1:.3f}"})
 
     def _state(self) -> dict[str, Any]:
         return {"fingerprint": self._fingerprint, "progress": asdict(self.progress)}

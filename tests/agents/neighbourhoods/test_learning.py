@@ -1,5 +1,7 @@
+import io
 import json
 import random
+import sys
 from pathlib import Path
 
 import pytest
@@ -51,7 +53,7 @@ def weights(run):
     [
         (400, UNCLE),
         (250, ("parent", "follows", "town", "neighbour")),
-        (25, ("parent", "gender", "grandfather")),
+        (90, ("parent", "gender", "grandfather")),
         (150, ("parent", "gender", "line")),
         (150, ("line", "grandparent")),
     ],
@@ -79,6 +81,13 @@ def test_three_typed_lines_are_enough_and_names_stay_text(capsys):
     summary = apply("theirs.tsv", "runs/grandparent-0")
     assert (summary["test"], summary["unread"]) == ({}, ["likes"])
     assert dict(read_facts("applied/inferred.csv")) == {"grandparent": [("007", "=1+1"), ("007", "[red]")]}
+
+
+def test_a_terminal_that_knows_only_ascii_does_not_end_the_run(monkeypatch):
+    Path("ours.csv").write_text("ann,parent,bob\nbob,parent,cy\nann,avô,cy\n", encoding="utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert status("--facts", "ours.csv", "--target", "avô") == 0
+    assert rb"Learnt av\xf4" in sys.stdout.buffer.getvalue()
 
 
 def test_incomplete_labels_are_completed_and_the_report_counts_every_pair():
@@ -174,7 +183,9 @@ def test_other_facts_may_lack_relations_but_not_disguise_them(capsys):
     learn(save("ours", 300, UNCLE), "uncle", **BRIEF)
     facts = society(50, 1)
     assert apply(save("fewer", 50, ("parent", "sibling", "gender")))["missing"] == ["follows", "town"]
-    assert "have no 'follows', 'town'" in capsys.readouterr().out
+    notes = capsys.readouterr().out
+    assert "have no 'follows', 'town'" in notes
+    assert "never name 's0--town0'" in notes
     for number, (relations, message) in enumerate(
         [
             ({"Parent": facts["parent"], "sibling": facts["sibling"]}, "'Parent' where the machine knows 'parent'"),
