@@ -1,0 +1,57 @@
+"""Making, loading and exporting a model with a logic machine."""
+
+import dataclasses
+import inspect
+from pathlib import Path
+from typing import Any, TypeVar
+
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+
+from agents.learning.recipes import recipe_for
+from agents.runs.folder import save_weights
+from agents.sb3.origin import origin_of
+from agents.sb3.policy import SHAPE, LogicPolicy
+from frgr_gym import InputError, checks
+
+Model = TypeVar("Model", bound=OnPolicyAlgorithm)
+
+# SB3's defaults suit an MLP: a machine has few weights, and needs a learning rate some thirty times as high.
+SETTINGS = {"learning_rate": 0.01, "gamma": 0.95, "ent_coef": 0.01, "device": "cpu"}
+PPO_SETTINGS = {"n_epochs": 2, "batch_size": 64}
+ROLLOUT = 256  # steps, of all environments together
+
+
+def logic_model(algorithm: type[Model], env: Any, **settings: Any) -> Model:
+    """`algorithm(LogicPolicy, env, **settings)`, with the policy told its task and with defaults that suit it."""
+    if not (isinstance(algorithm, type) and issubclass(algorithm, OnPolicyAlgorithm)):
+        raise InputError(f"The algorithm must be the class MaskablePPO, PPO or A2C; got {checks.show(algorithm)}.")
+    id, arguments, task = origin_of(env)
+    arguments = {name: value for name, value in arguments.items() if name != "generator"}  # code is not saved
+    defaults: dict[str, Any] = dict(SETTINGS)
+    if "n_epochs" in inspect.signature(algorithm).parameters:
+        defaults |= PPO_SETTINGS | {"n_steps": max(8, ROLLOUT // getattr(env, "num_envs", 1))}
+    else:
+        defaults["use_rms_prop"] = False  # A2C then keeps the policy's Adam
+    recipe, _ = recipe_for(task)  # its shape is spelt out, so that a saved model outlives a change of the recipe
+    policy = {"env": id, "arguments": {**arguments, "n": task.n}, **{name: getattr(recipe, name) for name in SHAPE}}
+    policy |= settings.pop("policy_kwargs", None) or {}
+    return algorithm(LogicPolicy, env, policy_kwargs=policy, **defaults | settings)  # type: ignore[arg-type]
+
+
+def load_model(algorithm: type[Model], path: str | Path, env: Any, **settings: Any) -> Model:
+    """`algorithm.load` for an environment of any n. SB3 unpickles the file, so it must be one that you trust."""
+    spaces = {"observation_space": env.observation_space, "action_space": env.action_space}
+    return algorithm.load(path, env, custom_objects=spaces, **{"device": SETTINGS["device"], **settings})
+
+
+def export_policy(model: OnPolicyAlgorithm, path: str | Path) -> None:
+    """Write the actor as a safetensors file, for `load_policy` and `python -m agents.evaluate`."""
+    policy, path = getattr(model, "policy", model), Path(path)
+    if not isinstance(policy, LogicPolicy):
+        raise InputError(f"Only a model with a LogicPolicy can be exported; this one has {type(policy).__name__}.")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file, such as {path / 'policy.safetensors'}.")
+    actor = policy.actor
+    actor.design = dataclasses.replace(actor.design, masked=bool(policy.masked))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    save_weights(path, actor.arrays(), actor.description())
