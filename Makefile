@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+ECOSYSTEM := .venv-ecosystem
 
-.PHONY: train test lint bench
+.PHONY: train test test-ecosystem lint bench
 
 train: $(READY)
 	$(BIN)/python -m agents.reinforce --env Path --curriculum
 
 test: $(READY)
 	$(BIN)/python -m pytest -n 2
+
+test-ecosystem: $(ECOSYSTEM)/.installed
+	$(ECOSYSTEM)/bin/python -m pytest --noconftest -m ecosystem tests/test_examples.py
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -21,4 +25,10 @@ bench: $(READY)
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# An environment of its own, since RLlib and Tianshou need an older Gymnasium and pandas.
+$(ECOSYSTEM)/.installed: pyproject.toml constraints-ecosystem.txt
+	$(PYTHON) -m venv $(ECOSYSTEM)
+	$(ECOSYSTEM)/bin/python -m pip install --quiet --constraint constraints-ecosystem.txt --editable ".[ecosystem]"
 	touch $@
