@@ -24,8 +24,8 @@ class Config(MachineOptions):
     """Start small and grow to --max-n. Without it, training stays at --n."""
     max_n: int | None = None
     """The last lesson, 12 by default. It implies --curriculum, and may be raised on resuming."""
-    mask: bool | None = None
-    """Choose among legal actions only. The fast preset does, and the paper's does not."""
+    mask: bool = True
+    """Choose among legal actions only. The paper preset has no such mask."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -40,7 +40,8 @@ def train(config: Config) -> dict[str, Any]:
     if not isinstance(task, SequentialTask):
         raise InputError(f"{task.name} is a one-step task with labels. Train it with python -m agents.supervised.")
     lessons = {"last": config.max_n} if config.curriculum else {"first": task.n, "last": task.n}
-    overrides = {name: value for name, value in (lessons | {"mask": config.mask}).items() if value is not None}
+    overrides = {name: value for name, value in lessons.items() if value is not None}
+    overrides |= {} if config.mask else {"mask": False}
 
     from agents.learning import rollouts  # only now, so that --help and bad input need not wait for torch
     from agents.learning.training import open_training

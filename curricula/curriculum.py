@@ -67,7 +67,9 @@ class Curriculum:
         seed: int = 0,
     ) -> None:
         self.schedule = schedule = schedule or Schedule()
-        fresh = Fresh(env, arguments if callable(arguments) else lambda n: arguments or {}, final_arguments, schedule.last)
+        fresh = Fresh(
+            env, arguments if callable(arguments) else lambda n: arguments or {}, final_arguments, schedule.last
+        )
         fresh.task(schedule.first)  # so that a first lesson too small for the task is refused now
         lessons = range(schedule.first, schedule.last + 1)
         self._supply = fresh if examples is None else Scarce(fresh, lessons, examples, seed)

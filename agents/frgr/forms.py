@@ -1,7 +1,5 @@
 """The paper's FRGR and its controls. A new form overrides one of the three steps and takes a line in FORMS."""
 
-from typing import Any
-
 import numpy as np
 
 from agents.frgr.mining import NONE
@@ -11,8 +9,8 @@ from agents.frgr.weights import Weights
 class Paper:
     """Each step returns a column, or NONE, for each weight row."""
 
-    def behaviour(self, weights: Weights, **evidence: Any) -> np.ndarray:
-        """ω: the weights that a failure is blamed on. `evidence` is whatever else `observe` was given."""
+    def behaviour(self, weights: Weights) -> np.ndarray:
+        """ω: the weights that a failure is blamed on."""
         return weights.largest()
 
     def pattern(self, weights: Weights, mined: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -8,6 +8,8 @@ import math
 from collections import Counter
 
 import numpy as np
+import pandas as pd
+from mlxtend.frequent_patterns import apriori
 
 NONE = -1  # the column of a row that is not in a behaviour or a pattern
 
@@ -64,10 +66,6 @@ def _merge_equal(holds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _apriori(groups: np.ndarray, sizes: np.ndarray, needed: int) -> np.ndarray:
     """The behaviours that hold the largest frequent set of groups."""
-    # pandas takes longer to load than a hundred minings take to run, and an easy run never gets here.
-    import pandas as pd
-    from mlxtend.frequent_patterns import apriori
-
     found = apriori(pd.DataFrame(groups.T), min_support=(needed - 0.5) / groups.shape[1])
     size_of = sizes.tolist().__getitem__
     *_, best = min(

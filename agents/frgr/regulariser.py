@@ -58,11 +58,11 @@ class FRGR:
         self._counts = {"failures": 0, "minings": 0, "bounded_minings": 0, "penalised_updates": 0}
         self._failed = self._penalised = False  # of the update last observed
 
-    def observe(self, failed: bool, **evidence: Any) -> None:
-        """Say whether this update holds a failure. `evidence` goes to a form that blames weights by the example."""
+    def observe(self, failed: bool) -> None:
+        """Say whether this update holds a failure."""
         self._failed, self._penalised = bool(failed), False
         if self._failed:
-            self._ring[self._counts["failures"] % self.tau] = self._form.behaviour(self._weights, **evidence)
+            self._ring[self._counts["failures"] % self.tau] = self._form.behaviour(self._weights)
             self._counts["failures"] += 1
             if self._counts["failures"] % self.tau == 0:
                 self._reflect()

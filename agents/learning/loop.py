@@ -10,15 +10,18 @@ from typing import Any, Self
 import numpy as np
 from torch import Tensor
 
+from agents.frgr.reflection import reflection
 from agents.learning.learner import Learner
 from agents.learning.options import MachineOptions
 from agents.learning.recipes import Recipe
 from agents.policy import Design, Observation, Policy, as_device
 from agents.runs.display import Display
+from agents.runs.files import write_atomically
 from agents.runs.folder import Run, open_run
 
 CHECKPOINT_SECONDS = 2.0
 LOGS_AN_EPOCH = 10
+REFLECTION = "reflection.txt"
 FREE_ON_RESUMING = ("max_epochs", "test_episodes", "threads", "device")
 
 
@@ -154,6 +157,10 @@ class Loop(ABC):
         self.display.note(
             f"{outcome} after {tally.seconds:.1f} s, {tally.episodes:,} episodes, {tally.updates:,} updates."
         )
+        if frgr := self.learner.frgr:
+            report = reflection(frgr, self.policy.machine, self.policy.design.predicates)
+            write_atomically(self.run.path / REFLECTION, report)
+            self.display.note(f"{report.splitlines()[0]} See {REFLECTION}.")
 
     def _summarise(self, first: Mapping[str, Any], test: Mapping[str, Any]) -> dict[str, Any]:
         """Write and return the summary."""

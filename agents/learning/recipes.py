@@ -45,7 +45,7 @@ class Recipe:
     margin: float = 0.0  # how far from 0 every logit must be, on the right side, for an instance to pass an exam
 
     frgr_gamma: float = 0.1
-    frgr_tau: int = 100
+    frgr_tau: int = 50  # half the paper's, since a whole run may hold little over 100 failures
     frgr_support: float = 0.9
     frgr_form: str = "paper"
     frgr_always: bool = False
@@ -74,9 +74,11 @@ FAST_ONE_STEP: Numbers = {
     "batch": 4, "epoch": 250, "max_epochs": 100, "restart_after": 3000, "learning_rate": 0.03, "weight_decay": 0.05,
     "margin": 2.0, "interval": 50, "rest": 0.1, "enough_failures": 16, "replay_failed": 0.5,
 }  # fmt: skip
+FAST_SCARCE_SEQUENTIAL: Numbers = {"final_exam": 300, "max_epochs": 20}  # once its examples are mastered, it is done
 PAPER: Numbers = {
     "calibrate": False, "learning_rate": 0.005, "square_memory": 0.999, "rotate": False, "max_epochs": 500,
-    "restart_after": 0, "average_loss": True, "frgr_always": True, "ready": 0.0, "rest": 0.0, "patience": 0,
+    "restart_after": 0, "average_loss": True, "frgr_tau": 100, "frgr_always": True,
+    "ready": 0.0, "rest": 0.0, "patience": 0,
 }  # fmt: skip
 PAPER_SEQUENTIAL: Numbers = PAPER | {
     "batch": 1, "rollouts": 1, "baseline": False, "minibatches": 1, "discount": 0.99, "mask": False, "entropy": 0.1,
@@ -137,9 +139,13 @@ def sizes_to_test(task: Task) -> list[int]:
     return sorted({min(max(n, task.min_n), task.max_n) for n in entry_for(task).test_sizes or usual})
 
 
-def recipe_for(task: Task, preset: str = "fast", overrides: Mapping[str, Any] | None = None) -> tuple[Recipe, Schedule]:
+def recipe_for(
+    task: Task, preset: str = "fast", overrides: Mapping[str, Any] | None = None, scarce: bool = False
+) -> tuple[Recipe, Schedule]:
     one_step, entry = isinstance(task, OneStepTask), entry_for(task)
-    presets = {"fast": FAST_ONE_STEP, "paper": PAPER_ONE_STEP} if one_step else {"fast": {}, "paper": PAPER_SEQUENTIAL}
+    presets = {"fast": FAST_SCARCE_SEQUENTIAL if scarce else {}, "paper": PAPER_SEQUENTIAL}
+    if one_step:
+        presets = {"fast": FAST_ONE_STEP, "paper": PAPER_ONE_STEP}
     arities = [task.action_arity, *(ARITY[key] for key in task.shapes)]
     numbers = {"breadth": max(3, *arities)} | presets[preset] | entry.both | getattr(entry, preset)
     numbers |= overrides or {}

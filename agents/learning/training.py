@@ -26,7 +26,7 @@ class Training(Loop):
 
     def __init__(self, config: MachineOptions, env: str, task: Task, overrides: Mapping[str, Any]) -> None:
         self.env = resolve_id(env)
-        recipe, schedule = recipe_for(task, config.preset, {**config.overrides, **overrides})
+        recipe, schedule = recipe_for(task, config.preset, {**config.overrides, **overrides}, bool(config.examples))
         finals = entry_for(task).final_arguments
         arguments = functools.partial(lesson_arguments, task, config.preset, config.arguments)
         self.curriculum = Curriculum(self.env, schedule, arguments, finals, config.examples, config.seed)

@@ -20,6 +20,20 @@ PAPER = {"nlm": "--preset paper --no-frgr", "frgr": "--preset paper"}
 # The FRGR paper's Table 2
 SCARCE = dict(zip(TWELVE, (100, 100, 200, 200, 400, 100, 200, 100, 100, 140, 600, 1100), strict=True))
 FEW_EXAMPLES = {env: f"--examples {count}" for env, count in SCARCE.items()}
+REGULARISED = ("IsUncle", "IsMGUncle", "6-Connectivity", "Path")
+CONTROLS = {
+    "none": "--weight-decay 0 --no-frgr",
+    "decay": "--weight-decay 0.05 --no-frgr",
+    "frgr": "--weight-decay 0",
+    "every-row": "--weight-decay 0 --frgr-form all",
+    "random-rows": "--weight-decay 0 --frgr-form random",
+    "frgr-and-decay": "--weight-decay 0.05",
+}
+READINGS = {
+    "gamma-0.01": "--preset paper --frgr-gamma 0.01",
+    "support-0.7": "--preset paper --frgr-support 0.7",
+    "support-1": "--preset paper --frgr-support 1",
+}
 
 SWEEPS = {
     "fast": Sweep(TWELVE),
@@ -30,5 +44,9 @@ SWEEPS = {
     "figure4": Sweep(
         ("IsUncle", "Path"),
         {f"{name}-{k}": f"{options} --examples {k}" for k in (100, 400, 700, 1000) for name, options in PAPER.items()},
+    ),
+    "readings": Sweep((*REGULARISED, "BlocksWorld"), READINGS),
+    "controls": Sweep(
+        REGULARISED, CONTROLS, env_options=dict.fromkeys(REGULARISED, "--test-episodes 50"), baseline="none"
     ),
 }

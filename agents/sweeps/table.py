@@ -49,15 +49,15 @@ def _results(seeds: Seeds) -> list[str]:
         f"{sum(row['graduated'] == 'True' for row in rows)}/{len(rows)}",
         str(sum(row["status"] == CRASHED for row in rows)),
         "; ".join(sorted(sizes)) or "-",
-        _estimate(_values(seeds, "seconds", seeds), ".1f", np.median),
-        *(_estimate(_values(seeds, column, seeds), f".{figure.digits}f") for column, figure in FIGURES.items()),
+        estimate(_values(seeds, "seconds", seeds), ".1f", np.median),
+        *(estimate(_values(seeds, column, seeds), f".{figure.digits}f") for column, figure in FIGURES.items()),
     ]
 
 
 def _differences(seeds: Seeds, baseline: Seeds) -> list[str]:
     paired = sorted(seeds.keys() & baseline.keys())
     return [str(len(paired))] + [
-        _estimate(_values(seeds, column, paired) - _values(baseline, column, paired), f"+.{figure.digits}f")
+        estimate(_values(seeds, column, paired) - _values(baseline, column, paired), f"+.{figure.digits}f")
         for column, figure in FIGURES.items()
     ]
 
@@ -70,11 +70,12 @@ def _values(seeds: Seeds, column: str, chosen: Iterable[int]) -> np.ndarray:
     return np.array([known.get(seed, worst) for seed in chosen]) * (100 if is_rate else 1)
 
 
-def _estimate(values: np.ndarray, style: str, statistic: Callable = np.mean) -> str:
+def estimate(values: np.ndarray, style: str, statistic: Callable = np.mean) -> str:
+    """The statistic, with its 95% bootstrap interval unless the values are all the same."""
     if not len(values) or not np.isfinite(values).all():
         return "-"
     centre = f"{statistic(values):{style}}"
-    if len(values) == 1:
+    if (values == values[0]).all():
         return centre
     resamples = np.random.default_rng(0).choice(values, (RESAMPLES, len(values)))
     low, high = np.percentile(statistic(resamples, axis=1), [2.5, 97.5])

@@ -6,7 +6,6 @@ import torch
 from torch import nn
 
 from agents.frgr import FORMS, FRGR
-from agents.frgr.forms import Paper
 from agents.nlm import LogicMachine
 from agents.runs.folder import open_run
 from agents.runs.options import Options
@@ -124,17 +123,6 @@ def test_the_controls():
     assert every_row.penalty().item() == pytest.approx(
         0.1 * sum(m.weight.amax(1).abs().sum().item() for m in model[::2])
     )
-
-
-def test_a_new_form_gets_the_evidence(monkeypatch):
-    class Blamed(Paper):
-        def behaviour(self, weights, blame):
-            return blame
-
-    monkeypatch.setitem(FORMS, "blamed", Blamed)
-    frgr = FRGR(nn.Linear(3, 2), tau=1, form="blamed")
-    frgr.observe(True, blame=[-1, 2])
-    assert frgr.pattern == [("weight", 1, 2)]
 
 
 @pytest.mark.parametrize("form", FORMS)

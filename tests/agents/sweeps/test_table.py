@@ -42,7 +42,7 @@ def test_the_interval_is_the_percentile_bootstrap(read):
 def test_differences_are_paired_by_seed(read):
     other = "Path,b,1,,done,True,38,1\nPath,b,0,,done,True,8,1\nPath,b,7,,done,True,999,1\n"
     row = last_row(markdown(read(HEADER + ROWS + other), baseline="a"))
-    assert (row["variant"], row["pairs"], row["seconds"]) == ("b", "2", "-2.0 [-2.0, -2.0]")
+    assert (row["variant"], row["pairs"], row["seconds"]) == ("b", "2", "-2.0")
 
 
 def test_names_stay_text(read):
