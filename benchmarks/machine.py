@@ -9,10 +9,12 @@ import numpy as np
 import torch
 import tyro
 from neural_logic_machine import NLM
+from numba import njit
 
 from agents.nlm import LogicMachine
-from agents.nlm.layout import Layout
-from agents.nlm.plan import NONE, count_planes
+from agents.nlm.layout import Layout, aligned
+from agents.nlm.plan import NONE
+from agents.nlm.vectors import LANES, TILE, add_products, fill, load, store, tile_of
 from tests.agents.nlm.textbook import Textbook
 
 Step = Callable[[], object]
@@ -53,6 +55,8 @@ WORKLOADS = [
     replace(PATH, name="Path, ragged", ragged=True),
     Workload("Sorting", {2: 6}, 2, 3, 2, True, 30, 16),
     Workload("width 16", {1: 3, 2: 5}, 1, 4, 3, False, 15, 8, width=16),
+    Workload("width 4", {0: 1, 1: 3, 2: 2}, 2, 5, 3, True, 16, 8, width=4),
+    replace(PATH, name="Path, first lesson", n=4, batch=8),
 ]
 
 
@@ -100,61 +104,75 @@ def steps(work: Workload) -> dict[str, Step]:
     return {name: step_of(*call) for name, call in calls.items()}
 
 
-def milliseconds(contenders: dict[str, Step], seconds: float) -> dict[str, float]:
+def milliseconds(
+    contenders: dict[str, Step], seconds: float, clock: Callable[[], float] = time.thread_time
+) -> dict[str, float]:
     """Each one's median time, over three rounds in which they take turns."""
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(3):
         for name, step in contenders.items():
             step()
-            end = time.perf_counter() + seconds / 3
-            while (start := time.perf_counter()) < end:
+            end = clock() + seconds / 3
+            while (start := clock()) < end:
                 step()
-                times[name].append(time.perf_counter() - start)
+                times[name].append(clock() - start)
     return {name: 1000 * statistics.median(taken) for name, taken in times.items()}
 
 
-def multiply_adds(work: Workload) -> int:
-    """The 16-lane multiply-adds in one step's matrix products."""
+def on_threads(threads: int, step: Step) -> Step:
+    return lambda: (torch.set_num_threads(threads), step())
+
+
+@njit
+def multiply_and_add(numbers: np.ndarray, count: int) -> None:
+    """As many 16-lane multiply-adds as the processor can do, all in registers."""
+    tile = tile_of(fill(0.0))
+    for i in range(count // TILE):
+        tile = add_products(numbers, 0, 2, load(numbers, i % 8 * LANES), tile)
+    for i in range(TILE):
+        store(numbers, (8 + i) * LANES, tile[i])
+
+
+def limits(work: Workload) -> dict[str, Step]:
+    """Steps that do nothing but the multiply-adds of a workload's products, or a copy of the values that it stores."""
     machine = LogicMachine(*work.shape)
-    plan, total = machine.engine.plan, 0
-    cells = Layout(machine.structure, plan, work.n, False).cells
-    for block in plan.blocks[plan.blocks["product"] != NONE]:
+    plan, count = machine.engine.plan, 0
+    layout, units = Layout(machine.structure, plan, work.n, work.train), plan.blocks[plan.blocks["product"] != NONE]
+    for block in units:
         arity, first = block["arity"], block["expansions"]
         for product, r in [(block["product"], arity)] + [(first + k, arity - 1) for k in range(arity) if first != NONE]:
             terms = plan.terms[plan.products[product]["first_term"] : plan.products[product]["last_term"]]
-            total += plan.plane_channels[terms].sum() * -(-cells[r] // (2 * count_planes(r))) * count_planes(r)
-    return int(total * work.batch * (3 if work.train else 1))
+            passes = np.where(terms < units[0]["plane"], 2, 3) if work.train else 1  # the inputs need no gradient
+            count += work.batch * int((plan.plane_channels[terms] * passes).sum()) * layout.cells[r] // 2
+    numbers, (source, target) = aligned(16 * LANES), np.ones((2, work.batch * layout.values), np.float32)
+    return {"arithmetic": lambda: multiply_and_add(numbers, count), "memory": lambda: np.copyto(target, source)}
 
 
-def main(seconds: float = 1.5, only: str = "", peers: bool = True) -> None:
-    """Print a Markdown table.
+def main(seconds: float = 1.2, only: str = "", peers: bool = True) -> None:
+    """Print a Markdown table. Its last columns are our time over that of the arithmetic alone, and of a copy alone.
 
     Args:
         seconds: how long to time each contender on each workload.
         only: time only the workloads whose name holds this.
         peers: time the peers too.
     """
-    print("| workload | n | batch | ours, ms | textbook | PyPI peer | ratio | two threads | GFLOP/s |")
-    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
+    print("| workload | n | batch | ours, ms | textbook | PyPI peer | ratio | two threads | ÷ arithmetic | ÷ memory |")
+    print("|---" + "|--:" * 9 + "|")
     for work in (work for work in WORKLOADS if only in work.name):
         torch.manual_seed(0)
+        torch.set_num_threads(1)
         contenders = {name: step for name, step in steps(work).items() if peers or name == "ours"}
         with torch.set_grad_enabled(work.train):
-            torch.set_num_threads(1)
-            times = milliseconds(contenders, seconds)
-            torch.set_num_threads(2)
-            gain = times["ours"] / milliseconds({"ours": contenders["ours"]}, seconds)["ours"]
-        ours, textbook, peer = (
-            times.get(name, np.inf) / (8 if work.ragged else 1) for name in ("ours", "textbook", "peer")
-        )
-        rate = "" if work.ragged else f"{32e-6 * multiply_adds(work) / ours:.0f}"
-        print(
-            f"| {work.name}, {'train step' if work.train else 'forward'} | {work.n} | {work.batch} | {ours:.3g} "
-            f"| {textbook:.3g} | {peer:.3g} | {min(textbook, peer) / ours:.0f}× | {gain:.2f}× | {rate} |".replace(
-                "inf", "none"
-            ),
-            flush=True,
-        )
+            times = milliseconds(contenders, seconds) | milliseconds(limits(work), seconds / 10)
+            threaded = {name: on_threads(count, contenders["ours"]) for name, count in (("one", 1), ("two", 2))}
+            wall = milliseconds(threaded, seconds / 2, time.perf_counter)
+        ours, calls = times["ours"], len(batches(work))
+        others = [times[name] for name in ("textbook", "peer") if name in times]
+        row = [f"{work.name}, {'train step' if work.train else 'forward'}", str(work.n), str(work.batch)]
+        row += [f"{times[name] / calls:.3g}" if name in times else "" for name in ("ours", "textbook", "peer")]
+        row += [f"{min(others) / ours:.0f}×" if others else "", f"{wall['one'] / wall['two']:.2f}×"]
+        row += ["" if work.ragged else f"{ours / times[name]:.1f}" for name in ("arithmetic", "memory")]
+        print("|", " | ".join(row), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from numba.extending import overload, register_jitable
 from frgr_gym import compiled
 
 # Kernels allocate nothing, so they need not count references to arrays.
-OPTIONS = {"_nrt": False, "error_model": "numpy"}
+OPTIONS: Any = {"_nrt": False, "error_model": "numpy"}
 SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).hexdigest()[:12]
 
 inlined = register_jitable(forceinline=True, **OPTIONS)
@@ -18,7 +18,7 @@ inlined = register_jitable(forceinline=True, **OPTIONS)
 
 def specialised(function: Callable[..., Any]) -> Callable[..., Any]:
     """Like `inlined`, but compiled anew for each constant that it is called with."""
-    options = {"forceinline": True, **OPTIONS}
+    options: Any = {"forceinline": True, **OPTIONS}
     overload(function, jit_options=options, strict=False, prefer_literal=True)(lambda *arguments: function)
     return function
 

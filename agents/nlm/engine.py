@@ -1,10 +1,9 @@
 """Runs the kernels for one machine: keeps their buffers, shares the work among threads and tells autograd."""
 
 import functools
-import os
+import itertools
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from agents.nlm.limits import require_memory
 from agents.nlm.matrices import Matrices
 from agents.nlm.plan import NONE, Plan
 from agents.nlm.structure import MAX_BREADTH, Structure
+from agents.nlm.threads import in_parallel
 from frgr_gym import InputError
 
 KEPT_BYTES = 256 * 2**20  # of the workspaces for other sizes than the latest, and again of the spare tape
@@ -24,7 +24,7 @@ WORTH_A_THREAD = 40_000  # cells; waking a thread takes as long as computing abo
 
 ABSENT = np.zeros(0, np.float32)
 NO_PADDING = np.zeros((0, 0), bool)
-ALONE = (0, 1)
+ALL_ROWS = (0.0, 1.0)
 
 
 class Workspace:
@@ -32,7 +32,8 @@ class Workspace:
 
     def __init__(self, layout: Layout, matrices: Matrices, training: bool, threads: int) -> None:
         self.layout = layout
-        self.bytes = layout.bytes_needed(0 if training else threads, threads)
+        at_once = threads if 4 * layout.values * threads <= KEPT_BYTES else 1  # instances, in inference
+        self.bytes = layout.bytes_needed(0 if training else at_once, threads)
         require_memory(self.bytes, layout.n, max(layout.cells))
         self.tables = layout.tables()
         self.scratch = [layout.scratch() for _ in range(threads)]
@@ -41,7 +42,13 @@ class Workspace:
             self.gradients = [aligned(layout.gradients) for _ in range(threads)]
             self.sums = [aligned(matrices.size) for _ in range(threads)]
         else:
-            self.values = [aligned(layout.values)[None] for _ in range(threads)]
+            self.values = [aligned(layout.values)[None] for _ in range(at_once)]
+            self.row_shares = [_split_rows(cells, threads) for cells in layout.cells]
+
+    def needs_a_team(self, batch: int) -> bool:
+        """Whether threads should share each instance, because instances are too few or too large to take one each."""
+        threads = len(self.scratch)
+        return len(self.values) < threads or (batch < threads and len(self.row_shares[-1]) > 1)
 
     def shares(self, batch: int) -> list[tuple[int, int]]:
         """The range of instances for each thread that is worth using."""
@@ -115,14 +122,14 @@ class Engine:
             def work(thread: int, instances: tuple[int, int]) -> None:
                 values = space.values[thread] if tape is None else tape.values
                 kernels.forward(
-                    space.tables, space.scratch[thread], matrices, values, *tensors, instances, space.stages, ALONE
+                    space.tables, space.scratch[thread], matrices, values, *tensors, instances, space.stages, ALL_ROWS
                 )
 
-            if tape is None and batch < len(space.scratch):
+            if tape is None and space.needs_a_team(batch):
                 for number in range(batch):
                     _forward_as_a_team(space, matrices, tensors, number)
             else:
-                _in_parallel(work, space.shares(batch))
+                in_parallel(work, space.shares(batch))
         return [torch.from_numpy(result) for result in results], space, tape
 
     def backward(
@@ -144,7 +151,7 @@ class Engine:
                 kernels.backward(space.tables, scratch, matrices, tape.values, *tensors, instances, gradients, sums)
 
             shares = space.shares(len(tape.values))
-            _in_parallel(work, shares)
+            in_parallel(work, shares)
             for sums in space.sums[1 : len(shares)]:
                 space.sums[0] += sums
             return torch.from_numpy(self._matrices.weight_gradient(space.sums[0]))
@@ -164,7 +171,7 @@ class _Differentiable(torch.autograd.Function):
             raise InputError("The float32 kernels have no second derivative. For create_graph, use machine.double().")
         wanted = zip(ctx.shapes, ctx.needs_input_grad[3:], strict=True)
         inputs = [np.zeros(shape, np.float32) if needed else ABSENT for shape, needed in wanted]
-        outputs = [gradient.contiguous().numpy(force=True) for gradient in gradients]
+        outputs = [gradient.numpy(force=True) for gradient in gradients]
         weights = ctx.engine.backward(ctx.space, ctx.tape, ctx.saved_tensors[0], ctx.present, inputs, outputs)
         return None, None, weights, *(None if x is ABSENT else torch.from_numpy(x) for x in inputs)
 
@@ -178,39 +185,28 @@ def _by_arity(arities: Iterable[int], arrays: list[np.ndarray]) -> tuple[np.ndar
 
 
 def _forward_as_a_team(space: Workspace, matrices: np.ndarray, tensors: tuple[Any, ...], number: int) -> None:
-    """One instance on all threads: they split the rows of its large blocks, and one thread does the rest."""
-    leader, threads, done = space.scratch[0], len(space.scratch), 0
+    """One instance on several threads: they split the rows of its large blocks, and the leader does the rest."""
+    leader, instances, done = space.scratch[0], (number, number + 1), 0
+    scratches = [scratch._replace(faces=leader.faces) for scratch in space.scratch]
 
-    def work(thread: int, stages: tuple[int, int], parts: int = threads) -> None:
-        scratch, instances = space.scratch[thread]._replace(faces=leader.faces), (number, number + 1)
-        kernels.forward(space.tables, scratch, matrices, space.values[0], *tensors, instances, stages, (thread, parts))
+    def work(stages: tuple[int, int], thread: int, share: tuple[float, float]) -> None:
+        kernels.forward(space.tables, scratches[thread], matrices, space.values[0], *tensors, instances, stages, share)
 
-    for i, arity in enumerate(space.tables.blocks["arity"].tolist() if space.layout.work > WORTH_A_THREAD else ()):
-        if space.layout.cells[arity] > 2 * WORTH_A_THREAD:
+    for i, (arity, maxima) in enumerate(space.tables.blocks[["arity", "maxima"]].tolist()):
+        if len(shares := space.row_shares[arity]) > 1:
             rows = i * STAGES + ROWS
-            work(0, (done, rows), parts=1)
-            _in_parallel(work, [(rows, rows + 1)] * threads)
-            for helper in space.scratch[1:] if space.tables.blocks[i]["maxima"] != NONE else ():
+            work((done, rows), 0, ALL_ROWS)
+            in_parallel(functools.partial(work, (rows, rows + 1)), shares)
+            for helper in scratches[1 : len(shares)] if maxima != NONE else ():
                 np.maximum(leader.extremes, helper.extremes, out=leader.extremes)
             done = rows + 1
-    work(0, (done, space.stages[1]), parts=1)
+    work((done, space.stages[1]), 0, ALL_ROWS)
 
 
-@functools.cache
-def _helpers(process: int) -> ThreadPoolExecutor:
-    """A pool for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(thread_name_prefix="logic-machine")
-
-
-def _in_parallel(work: Callable[[int, tuple[int, int]], None], shares: list[tuple[int, int]]) -> None:
-    if len(shares) == 1:
-        return work(0, shares[0])
-    others = [_helpers(os.getpid()).submit(work, i, share) for i, share in enumerate(shares) if i]
-    try:
-        work(0, shares[0])
-        for other in others:
-            other.result()
-    except BaseException:
-        wait(others)  # they must not go on writing to buffers that the next call uses
-        raise
-    return None
+def _split_rows(cells: int, threads: int) -> list[tuple[float, float]]:
+    """Each thread's share of a block. The leader's is larger, by what it computes while the others wake."""
+    threads = min(threads, cells // WORTH_A_THREAD)
+    if threads < 2:
+        return [ALL_ROWS]
+    lead = WORTH_A_THREAD / 2 / cells
+    return list(itertools.pairwise([0.0, *np.linspace(lead, 1, threads + 1)[1:].tolist()]))

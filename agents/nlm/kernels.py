@@ -11,9 +11,9 @@ import numpy as np
 from agents.nlm import passes, windows
 from agents.nlm.compiling import inlined, kernel
 from agents.nlm.layout import CHUNK, Scratch, Tables
-from agents.nlm.passes import Array, Record, span_of, whole
+from agents.nlm.passes import MATRIX, Array, Record, span_of, whole
 from agents.nlm.plan import NONE
-from agents.nlm.vectors import LANES, fill, store, tag
+from agents.nlm.vectors import LANES, fill, load, store, tag
 from agents.nlm.windows import Window
 
 # The stages of a block. Only the middle one is long, and threads can share it.
@@ -55,9 +55,9 @@ def expand(tables: Tables, block: Record, instance: Instance, matrices: Array, s
 
 @inlined
 def infer(
-    tables: Tables, block: Record, instance: Instance, matrices: Array, scratch: Scratch, part: int, parts: int
+    tables: Tables, block: Record, instance: Instance, matrices: Array, scratch: Scratch, share: tuple[float, float]
 ) -> None:
-    """Compute one part of a block's rows, and reduce them into `scratch.extremes`."""
+    """Compute a share of a block's rows, and reduce them into `scratch.extremes`."""
     cells, values, winners = scratch.cells, instance.values, NONE
     if block.maxima != NONE:
         below, winners = whole(tables, block.arity - 1, instance.counts), tables.starts[block.winners]
@@ -66,7 +66,7 @@ def infer(
             store(values, winners + cell * LANES, tag(NONE))
 
     chunks = (whole(tables, block.arity, instance.counts).rows + CHUNK - 1) // CHUNK
-    for chunk in range(chunks * part // parts, chunks * (part + 1) // parts):
+    for chunk in range(int(chunks * share[0]), int(chunks * share[1])):
         span = span_of(tables, block.arity, instance.counts, chunk * CHUNK, CHUNK)
         if block.product == NONE:
             windows.read_input(span, input_window(tables, block, instance, scratch), cells)
@@ -104,7 +104,7 @@ def forward(
     present: Array,
     instances: tuple[int, int],
     stages: tuple[int, int],
-    share: tuple[int, int],
+    share: tuple[float, float],
 ) -> None:
     """Run a range of instances through a range of stages. `values` has a row for each instance, or one for them all."""
     for number in range(*instances):
@@ -117,7 +117,7 @@ def forward(
             if stage == OPEN and block.expansions != NONE:
                 expand(tables, block, instance, matrices, scratch)
             elif stage == ROWS:
-                infer(tables, block, instance, matrices, scratch, share[0], share[1])
+                infer(tables, block, instance, matrices, scratch, share)
             elif stage == CLOSE and block.maxima != NONE:
                 keep_reductions(tables, block, instance, scratch)
 
@@ -147,11 +147,11 @@ def differentiate(
         if block.product == NONE:
             windows.add_input_gradient(span, cells, input_window(tables, block, instance, scratch))
             continue
-        passes.scale_by_slopes(tables, span, values, block.plane, cells)
+        product = tables.products[block.product]
+        total = passes.deactivate(tables, span, values, block.plane, cells, gradients, product.gradient)
+        store(sums, product.bias * MATRIX, load(sums, product.bias * MATRIX) + total)
         if expansions:
             passes.add_to_faces(tables, span, cells, faces)
-        product = tables.products[block.product]
-        passes.keep(tables, span, cells, gradients, product.gradient)
         passes.add_matrix_gradients(tables, product, span, values, gradients, sums)
 
     for k in range(expansions):

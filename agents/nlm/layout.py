@@ -12,7 +12,7 @@ from agents.nlm.plan import NONE, Plan, Use, count_planes
 from agents.nlm.structure import Structure
 from agents.nlm.vectors import CELL, LANES, TILE
 
-CHUNK = 64  # the rows that go through all of a block's passes together, while they are in the fastest cache
+CHUNK = 96  # the rows that go through all of a block's passes together, while they are in the fastest cache
 
 
 class Tables(NamedTuple):

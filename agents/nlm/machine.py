@@ -60,11 +60,11 @@ class LogicMachine(nn.Module):
         gradient reaches the first. Call this once, before training.
         """
 
-        def standardise(unit: Unit, z: Tensor) -> Tensor:
-            if z.numel() == 0:  # fewer objects than the unit's arity
+        def standardise(unit: Unit, z: Tensor, real: Tensor) -> Tensor:
+            if not real.any():  # fewer objects than the unit's arity
                 return z
             weight, bias = self.slices(unit, self.weights)
-            spread, mean = torch.std_mean(z.flatten(0, 1), dim=0, correction=0)
+            spread, mean = torch.std_mean(z[real], dim=0, correction=0)
             scale = 1 / (spread + LEAST_SPREAD)
             shifted = (z - mean) * scale  # first, since z may be a view of the bias
             weight.mul_(scale[:, None])
@@ -134,7 +134,7 @@ class LogicMachine(nn.Module):
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
         destination.update(self._named_slices(prefix, self.weights if keep_vars else self.weights.detach()))
 
-    def _load_from_state_dict(  # type: ignore[override]
+    def _load_from_state_dict(
         self,
         state: dict[str, Tensor],
         prefix: str,

@@ -25,7 +25,9 @@ from agents.nlm.vectors import (
     join,
     load,
     load_cell,
+    maximum,
     mix,
+    multiply_add,
     prefetch,
     second_cell,
     store,
@@ -85,7 +87,6 @@ def unrolled(loop: Callable[..., None]) -> Callable[..., None]:
         else:
             body(span.arity, tables, span, source, target)
 
-    dispatch.__qualname__ = loop.__qualname__
     return inlined(dispatch)
 
 
@@ -100,8 +101,9 @@ def _tabulate_rows() -> tuple[Array, Array, Array]:
     return positions, within, reduced
 
 
-# [arity, cell, j]: where the row's j-th object stands in the cell's tuple, and which cell of face j is left without it.
-# [arity, cell of a face, j]: the row's cell that is reduced into that cell of face j.
+# POSITION[arity, cell, j]: where the row's j-th object stands in the cell's tuple.
+# WITHIN[arity, cell, j]: the cell of face j that the tuple becomes without that object.
+# REDUCED[arity, within, j]: the row's cell that is reduced into that cell of face j.
 POSITION, WITHIN, REDUCED = _tabulate_rows()
 ORDERINGS = np.array([math.factorial(arity) for arity in range(MAX_BREADTH + 1)])
 
@@ -144,11 +146,6 @@ def add_matrix_gradients(
                     vector = matrix + (channel + i) * LANES
                     store(matrices, vector, load(matrices, vector) + tile[i])
             matrix += MATRIX
-        if product.bias:
-            total = load(matrices, product.bias * MATRIX)
-            for row in range(span.rows):
-                total += load(gradients, gradient + row * LANES)
-            store(matrices, product.bias * MATRIX, total)
 
 
 @inlined
@@ -224,6 +221,7 @@ def add_to_faces(arity: int, tables: Tables, span: Span, cells: Array, faces: Ar
 
 # The sigmoid
 
+LOG2_E = math.log2(math.e)
 ROUNDER = 1.5 * 2**23 + 127  # a sum with this is rounded to a whole number, and its lowest bits are a biased exponent
 # Between -½ and ½, 2ᶠ is (f² + EVEN + ODD·f) / (f² + EVEN - ODD·f) to within 5e-7.
 EVEN, ODD = 25.039107, 8.6778388
@@ -234,11 +232,11 @@ def sigmoid(z: Floats) -> Floats:
     """1 / (1 + 2ˣ), with 2ˣ as a whole power of two times a fraction. Good to 3e-7; NaN stays NaN."""
     z = where_greater(z, fill(40.0), fill(40.0), z)
     z = where_greater(fill(-40.0), z, fill(-40.0), z)
-    x = z * fill(-math.log2(math.e))
-    rounded = x + fill(ROUNDER)
-    f = x - (rounded - fill(ROUNDER))
-    even, odd = f * f + fill(EVEN), f * fill(ODD)
-    return (even - odd) / (even - odd + (even + odd) * as_exponent(rounded))
+    rounded = multiply_add(z, fill(-LOG2_E), fill(ROUNDER))
+    f = multiply_add(z, fill(-LOG2_E), fill(ROUNDER) - rounded)
+    even = multiply_add(f, f, fill(EVEN))
+    above, below = multiply_add(f, fill(ODD), even), multiply_add(f, fill(-ODD), even)
+    return below / multiply_add(above, as_exponent(rounded), below)
 
 
 @inlined
@@ -248,13 +246,21 @@ def activate(span: Span, cells: Array) -> None:
 
 
 @inlined
-def scale_by_slopes(tables: Tables, span: Span, values: Array, first_plane: int, cells: Array) -> None:
+def deactivate(
+    tables: Tables, span: Span, values: Array, first_plane: int, cells: Array, gradients: Array, first_gradient: int
+) -> Floats:
+    """Scale the cells by the sigmoid's slopes, keep them among the `gradients` too, and return their sum."""
     tiny = fill(1e-20)  # adding it and taking it away flushes what would become denormal, and slow, further down
+    total = fill(0.0)
     for plane in range(span.planes):
-        at = tables.starts[first_plane + plane] + span.first_row * LANES
+        source = tables.starts[first_plane + plane] + span.first_row * LANES
+        target = tables.starts[first_gradient + plane] + span.first_row * LANES
         for row in range(span.rows):
-            y, vector = fill(0.5) * unmix(load(values, at + row * LANES)), (row * span.planes + plane) * LANES
-            store(cells, vector, load(cells, vector) * (y - y * y) + tiny - tiny)
+            twice, vector = unmix(load(values, source + row * LANES)), (row * span.planes + plane) * LANES
+            slope = twice * (fill(0.5) - fill(0.25) * twice)
+            gradient = store(cells, vector, load(cells, vector) * slope + tiny - tiny)
+            total += store(gradients, target + row * LANES, mix(gradient))
+    return total
 
 
 # Reduction
@@ -276,7 +282,7 @@ def clear_extremes(below: Span, objects: int, extremes: Array) -> None:
 @inlined
 def challenge(y: Floats, row: int, best: Floats, winner: Floats) -> tuple[Floats, Floats]:
     both = join(y, y) * signs()
-    return where_greater(both, best, both, best), where_greater(both, best, tag(row), winner)
+    return maximum(both, best), where_greater(both, best, tag(row), winner)
 
 
 @inlined

@@ -45,9 +45,9 @@ def run(
     parameters: Callable[[Unit], tuple[Tensor, Tensor]],
     facts: list[Tensor],
     present: Tensor | None,
-    adjust: Callable[[Unit, Tensor], Tensor] = lambda unit, z: z,
+    adjust: Callable[[Unit, Tensor, Tensor], Tensor] = lambda unit, z, real: z,
 ) -> list[Tensor]:
-    """The outputs by rising arity. `adjust` sees, and may replace, what goes into each unit's sigmoid."""
+    """The outputs by rising arity. `adjust` may replace a sigmoid's input, and sees which cells are not padding."""
     (batch, n), device = facts[-1].shape[:2], facts[-1].device
     index = [_index(n, r, max(structure.outputs), device) for r in range(structure.top_arity + 1)]
     if device.type == "cpu":
@@ -87,7 +87,7 @@ def run(
         for k in range(r if split else 0):
             below = torch.cat([values[source] for source in unit.expanded], -1)
             z = z + _convolve(below, weight[..., :split], transpositions(r, k))[:, index[r].faces[:, k]]
-        values[unit] = adjust(unit, z).sigmoid()
+        values[unit] = adjust(unit, z, real[r][..., 0]).sigmoid()
 
     outputs = []
     for r, sources in structure.outputs.items():

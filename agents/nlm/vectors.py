@@ -6,7 +6,7 @@ channels of one tuple; a full vector is two cells. Arrays are flat and indexed i
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
@@ -20,7 +20,8 @@ LANES = 2 * CELL
 TILE = 8 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 4
 
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
-Builder, Value = ir.IRBuilder, Any
+Builder: TypeAlias = ir.IRBuilder
+Value: TypeAlias = Any
 
 
 class Vector(types.Type):
@@ -85,9 +86,9 @@ def _bits(builder: Builder, vector: Value) -> Value:
     return builder.bitcast(vector, ir.VectorType(INT, vector.type.count))
 
 
-def _call(builder: Builder, name: str, returns: Any, arguments: list[Value]) -> Value:
+def _call(builder: Builder, name: str, returns: Any, arguments: list[Value], flags: Sequence[str] = ()) -> Value:
     kind = ir.FunctionType(returns, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, fastmath=flags)
 
 
 def _first_lanes(builder: Builder, count: Value) -> Value:
@@ -199,6 +200,18 @@ _define_operator(operator.iadd, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
+
+
+@primitive()
+def multiply_add(builder: Builder, a: Value, b: Value, c: Value) -> Value:
+    """a·b + c in one instruction, which the compiler would not choose where a·b is used twice."""
+    return _call(builder, f"llvm.fmuladd.v{a.type.count}f32", a.type, [a, b, c])
+
+
+@primitive()
+def maximum(builder: Builder, a: Value, b: Value) -> Value:
+    """One instruction, which may give anything for a NaN."""
+    return _call(builder, f"llvm.maxnum.v{a.type.count}f32", a.type, [a, b], ["nnan"])
 
 
 @primitive()

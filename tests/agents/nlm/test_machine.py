@@ -1,4 +1,5 @@
 import copy
+import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -42,6 +43,12 @@ def random_facts(shape, batch, n):
     return {r: torch.rand(batch, *[n] * r, c, dtype=torch.float64) for r, c in shape["inputs"].items()}
 
 
+def weight_gradients(model):
+    if isinstance(model, LogicMachine):
+        return model._named_slices("", model.weights.grad)
+    return {name: p.grad for name, p in model.named_parameters() if p.grad is not None}
+
+
 def differentiate(model, facts, **options):
     """The outputs, the inputs' gradients and the weights' gradients, under a fixed random loss."""
     dtype = next(model.parameters()).dtype
@@ -51,12 +58,8 @@ def differentiate(model, facts, **options):
     for r, y in outputs.items():
         direction = torch.randn(y.shape, generator=torch.Generator().manual_seed(r)).to(dtype)
         (y * direction).sum().backward(retain_graph=True)
-    if isinstance(model, LogicMachine):
-        weights = model._named_slices("", model.weights.grad)
-    else:
-        weights = {name: p.grad for name, p in model.named_parameters() if p.grad is not None}
     inputs = {r: torch.zeros_like(x) if x.grad is None else x.grad for r, x in facts.items()}
-    return outputs, inputs, weights
+    return outputs, inputs, weight_gradients(model)
 
 
 def assert_close(actual, expected, tolerance=2e-5):
@@ -64,6 +67,16 @@ def assert_close(actual, expected, tolerance=2e-5):
     for key, values in expected.items():
         scale = max(1.0, values.abs().max().item())
         torch.testing.assert_close(actual[key].double(), values.double(), rtol=0, atol=tolerance * scale)
+
+
+def assert_matches_the_textbook(shape, batch, n, dtype=torch.float32):
+    machine, oracle = pair(shape, dtype)
+    facts = random_facts(shape, batch, n)
+    expected = differentiate(oracle, facts)
+    for actual, wanted in zip(differentiate(machine, facts), expected, strict=True):
+        assert_close(actual, wanted)
+    with torch.no_grad():
+        assert_close(machine(facts), expected[0])
 
 
 def select(x, arity, objects):
@@ -77,13 +90,7 @@ def select(x, arity, objects):
 @given(shapes(), st.integers(1, 3))
 def test_outputs_and_gradients_are_the_textbooks(dtype, shape_and_n, batch):
     shape, n = shape_and_n
-    machine, oracle = pair(shape, dtype)
-    facts = random_facts(shape, batch, n)
-    expected = differentiate(oracle, facts)
-    for actual, wanted in zip(differentiate(machine, facts), expected, strict=True):
-        assert_close(actual, wanted)
-    with torch.no_grad():
-        assert_close(machine(facts), expected[0])
+    assert_matches_the_textbook(shape, batch, n, dtype)
 
 
 @both_paths
@@ -103,8 +110,26 @@ def test_padding_changes_no_output_and_no_gradient(dtype, shape_and_n):
         expected = oracle({r: select(x[i : i + 1], r, objects) for r, x in facts.items()})
         sum(y.square().sum() for y in expected.values()).backward()
         assert_close({r: select(y[i : i + 1], r, objects) for r, y in outputs.items()}, expected)
-    gradients = {name: p.grad for name, p in oracle.named_parameters() if p.grad is not None}
-    assert_close(machine._named_slices("", machine.weights.grad), gradients)
+    assert_close(weight_gradients(machine), weight_gradients(oracle))
+
+
+@pytest.mark.parametrize(
+    ("shape", "n"),
+    [
+        ({"inputs": {2: 4}, "outputs": [2], "depth": 6, "breadth": 3, "width": 13}, 11),
+        ({"inputs": {1: 9, 2: 12}, "outputs": [0, 1], "depth": 7, "breadth": 2, "residual": True}, 23),
+        ({"inputs": {4: 1}, "outputs": [4], "depth": 2, "breadth": 5, "width": 2}, 6),
+    ],
+    ids=["planes used again", "deep", "breadth 5"],
+)
+def test_larger_machines_are_the_textbooks_too(shape, n):
+    assert_matches_the_textbook(shape, 2, n)
+
+
+def test_padding_may_move_between_calls():
+    machine, facts = pair(PATH)[0], random_facts(PATH, 1, 7)
+    for present in [*(torch.rand(20, 1, 7) < 0.6), *(torch.arange(7) < torch.tensor([[[2]], [[7]], [[4]]]))]:
+        assert torch.equal(machine(facts, present)[1], copy.deepcopy(machine)(facts, present)[1])
 
 
 @both_paths
@@ -126,8 +151,9 @@ def test_it_commutes_with_renaming_objects(shape_and_n):
     assert_close(renamed, {r: select(y, r, names) for r, y in machine(facts).items()})
 
 
-@pytest.mark.parametrize("batch", [1, 5])
-def test_threads_agree_with_one(batch, monkeypatch):
+@pytest.mark.parametrize(("batch", "kept_bytes"), [(1, engine.KEPT_BYTES), (5, engine.KEPT_BYTES), (5, 0)])
+def test_threads_agree_with_one(batch, kept_bytes, monkeypatch):
+    monkeypatch.setattr(engine, "KEPT_BYTES", kept_bytes)
     monkeypatch.setattr(engine, "WORTH_A_THREAD", 10)
     machine, facts = pair(PATH)[0], random_facts(PATH, batch, 13)
     results = []
@@ -138,6 +164,20 @@ def test_threads_agree_with_one(batch, monkeypatch):
         results.append((inferred, *differentiate(machine, facts)))
     for shared, alone in zip(*results, strict=True):
         assert_close(shared, alone)
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
+def test_a_forked_process_can_use_threads_too(monkeypatch):
+    monkeypatch.setattr(engine, "WORTH_A_THREAD", 10)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    machine, facts = pair(PATH)[0], random_facts(PATH, 4, 6)
+    expected = machine(facts)[1]
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: torch.testing.assert_close(machine(facts)[1], expected), daemon=True
+    )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_callers_on_several_threads_do_not_disturb_each_other():
@@ -181,6 +221,79 @@ def test_nothing_in_gives_nothing_out(dtype):
         y.sum().backward()
         assert y.shape == (batch, n, 42)
     assert not machine(random_facts(PATH, 2, 3), torch.zeros(2, 3, dtype=torch.bool))[1].any()
+
+
+@pytest.mark.parametrize("bad", [torch.nan, torch.inf, -torch.inf, 1e38])
+def test_an_instance_that_is_not_finite_spoils_no_other_and_no_later_call(bad):
+    machine, facts = pair(PATH)[0], random_facts(PATH, 3, 7)
+    expected = differentiate(machine, facts)
+    spoilt = {r: x.index_fill(0, torch.tensor(1), bad) for r, x in facts.items()}
+    assert torch.equal(differentiate(machine, spoilt)[0][1][::2], expected[0][1][::2])
+    for actual, wanted in zip(differentiate(machine, facts), expected, strict=True):
+        assert_close(actual, wanted, tolerance=0)
+
+
+def test_the_sigmoid_is_accurate_and_saturates():
+    machine = LogicMachine({1: 1}, [1], depth=1, breadth=1, width=1)
+    machine.load_state_dict({"layer0.arity1.weight": torch.ones(1, 1), "layer0.arity1.bias": torch.zeros(1)})
+    z = torch.linspace(-100, 100, 20_001).view(-1, 1, 1)
+    torch.testing.assert_close(machine({1: z})[1].double(), z.double().sigmoid(), rtol=0, atol=3e-7)
+
+
+@pytest.mark.parametrize("dtype", [torch.bool, torch.int8, torch.int64, torch.bfloat16])
+def test_facts_may_have_any_dtype(dtype):
+    machine, facts = pair(PATH)[0], {r: x.round() for r, x in random_facts(PATH, 2, 5).items()}
+    assert torch.equal(machine({r: x.to(dtype) for r, x in facts.items()})[1], machine(facts)[1])
+
+
+def test_second_derivatives_need_float64_and_are_never_silently_zero():
+    def penalise(model):
+        facts = {r: x.requires_grad_() for r, x in random_facts(PATH, 1, 4).items()}
+        torch.autograd.grad(model(facts)[1].sum(), facts[2], create_graph=True)[0].square().sum().backward()
+
+    with pytest.raises(InputError, match="double"):
+        penalise(pair(PATH)[0])
+    machine, oracle = pair(PATH, torch.float64)
+    for model in (machine, oracle):
+        torch.manual_seed(1)
+        penalise(model)
+    assert_close(weight_gradients(machine), weight_gradients(oracle))
+
+
+def test_changing_weights_between_forward_and_backward_is_an_error():
+    machine = pair(PATH)[0]
+    loss = machine(random_facts(PATH, 1, 4))[1].sum()
+    machine.reset_parameters()
+    with pytest.raises(RuntimeError, match="inplace"):
+        loss.backward()
+
+
+def test_calibrated_units_get_inputs_of_mean_0_and_spread_1():
+    machine = LogicMachine(**PATH | {"depth": 3})
+    facts = {r: (x < 0.3).float() for r, x in random_facts(PATH, 16, 6).items()}
+    present = torch.arange(6) < torch.randint(3, 7, (16, 1))
+    machine.calibrate(facts, present)
+    z = machine(facts, present)[1][present][:, 2:].logit()
+    assert z.mean(0).abs().max() < 1e-3
+    assert z.std(0).min() > 0.7 and z.std(0).max() < 1.05
+
+
+@pytest.mark.parametrize(("batch", "n"), [(0, 4), (1, 1), (2, 2)])
+def test_calibrating_on_next_to_nothing_leaves_finite_weights(batch, n):
+    machine = LogicMachine(**PATH)
+    machine.calibrate(random_facts(PATH, batch, n))
+    assert machine.weights.isfinite().all()
+
+
+def test_inference_holds_one_ternary_block_of_a_machine_without_residuals():
+    machine = LogicMachine({2: 4}, [2], depth=8, breadth=3)
+    assert 1 < machine.engine.bytes_needed(200) / (200**3 * 8 * 4) < 2
+
+
+def test_outputs_that_would_not_fit_are_refused():
+    facts = {1: torch.zeros(1).expand(10**12, 3, 2), 2: torch.zeros(1).expand(10**12, 3, 3, 1)}
+    with torch.no_grad(), pytest.raises(InputError, match="GiB"):
+        LogicMachine(**PATH)(facts)
 
 
 def test_strided_inputs_read_like_contiguous_ones():
