@@ -39,13 +39,17 @@ SCALED = [
 ]
 ENVS = ("HasFather", "HasSister", "IsGrandparent", "IsUncle", "IsMGUncle", "AdjacentToRed", "4-Connectivity")
 ENVS += ("6-Connectivity", "1-OutDegree")
+CONFLICTS = 5000  # then clingo is stopped: it can take minutes over a generated task
 
 Run = dict[str, Any]  # a line of the CSV file
 Table = Literal["published", "generated", "searches", "noise", "examples"]
 
 
-def with_clingo(folder: Path) -> bool:
-    """One choice atom for each candidate, and constraints for the labels. The files are translated as plain text."""
+def with_clingo(folder: Path) -> bool | None:
+    """One choice atom for each candidate, and constraints for the labels. The files are translated as plain text.
+
+    Returns whether there is a solution, or None if clingo gave up.
+    """
     text = (folder / "rules.dl").read_text()
     rules = "\n".join(line for line in text.splitlines() if ":-" in line)
     lines = [re.sub(r"(\w+)\(", r"r_\1(", re.sub(r"\b([a-z]\d*)(?=[,)])", r"V\1", rules))]
@@ -57,10 +61,10 @@ def with_clingo(folder: Path) -> bool:
             if prefix == "e_":
                 atom = f"{file.stem}({','.join(f'X{column}' for column in range(len(rows[0])))})"
                 lines += [f":- r_{atom}, not e_{atom}.", f":- e_{atom}, not r_{atom}."]
-    control = clingo.Control(["--warn=none"])
+    control = clingo.Control(["--warn=none", f"--solve-limit={CONFLICTS}"])
     control.add("\n".join(lines))
     control.ground()
-    return bool(control.solve().satisfiable)
+    return control.solve().satisfiable
 
 
 def with_difflog(folder: Path, **settings: Any) -> Result:
@@ -112,11 +116,11 @@ def beside_clingo(task: str, folder: Path, seeds: range, peer_runs: int) -> list
     """A run is right if clingo confirms its program, or agrees that there is none. clingo's time is its best."""
     problem = read_problem(folder)
     peer = [timed(partial(with_clingo, folder)) for _ in range(peer_runs)]
-    theirs = {"clingo_ms": round(min(ms for _, ms in peer), 2)} if peer else {}
+    theirs = {"clingo_ms": round(min(ms for _, ms in peer), 2), "clingo_stopped": peer[0][0] is None} if peer else {}
     runs = []
     for seed in seeds:
         result, ms = timed(partial(with_difflog, folder, seed=seed))
-        unsolvable = peer and not peer[0][0]
+        unsolvable = peer and peer[0][0] is False
         right = result.status == "impossible" if unsolvable else cases.clingo_solves(problem, result.rules)
         runs.append(record(task, seed, result, ms, right, **theirs))
     return runs
@@ -126,6 +130,8 @@ def compared(runs: list[Run]) -> list[Run]:
     most, steps = max(run["rules"] for run in runs), statistics.median_low(run["steps"] for run in runs)
     solved = ((most, f"{steps:,}"), ("no solution", ""))[runs[0]["status"] == "impossible"]
     theirs = mean(runs, "clingo_ms") if "clingo_ms" in runs[0] else "not run"
+    if stopped := sum(run.get("clingo_stopped", 0) for run in runs):
+        theirs = f"over {theirs:,.1f} ({stopped} stopped)"
     row(runs[0]["task"], runs[0]["candidates"], tally(runs), *solved, mean(runs), theirs)
     return runs
 
@@ -226,9 +232,11 @@ TABLES = {table.__name__: table for table in (published, generated, searches, no
 
 def main(data: Path, /, tables: tuple[Table, ...] = tuple(TABLES), seeds: int = 10, csv: Path | None = None) -> None:
     load_kernels()  # as importing clingo loads its library
-    runs = [{"table": table, **run} for table in tables for run in TABLES[table](data, seeds)]
-    if csv:
-        pd.DataFrame(runs).to_csv(csv, index=False)
+    runs: list[Run] = []
+    for table in tables:
+        runs += [{"table": table, **run} for run in TABLES[table](data, seeds)]
+        if csv:
+            pd.DataFrame(runs, dtype=object).to_csv(csv, index=False)
 
 
 if __name__ == "__main__":

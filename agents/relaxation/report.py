@@ -37,6 +37,8 @@ def reason(problem: Problem, settings: Settings, result: Result) -> str:
         return f"No solution found in {settings.timeout:g} s. Raise --timeout or --threads, or give other candidates."
     if result.status == "limit":
         return f"No solution found among {candidates}. The search was cut short: {result.limit}"
+    if settings.noise:  # the screen for wrong labels is a heuristic, so nothing is proved
+        return f"No program within --noise {settings.noise:g} was found among the {candidates}."
     if problem.candidates is not None:
         return f"There is no solution among the {candidates}."
     return (

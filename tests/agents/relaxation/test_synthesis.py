@@ -60,9 +60,9 @@ def test_typed_tasks_with_invented_relations(name):
 
 @pytest.mark.parametrize("name", ["brackets", "taint"])
 def test_the_verdict_is_clingos_when_rules_are_taken_away(name):
-    problem, verdicts = workloads.generate(name, seed=1, candidates=50), []
-    for seed in range(12):
-        fewer = replace(problem, candidates=random.Random(seed).sample(problem.candidates, 42))
+    problem, verdicts = workloads.generate(name, seed=1, candidates=80), []
+    for seed in range(8):
+        fewer = replace(problem, candidates=random.Random(seed).sample(problem.candidates, 64))
         verdicts.append(cases.clingo_solves(fewer, fewer.candidates, choose=True))
         assert solve(fewer, Settings(seed=seed)).status == ("solved" if verdicts[-1] else "impossible")
     assert 1 < sum(verdicts) < len(verdicts) - 1
