@@ -37,7 +37,8 @@ class Exam(NamedTuple):
 class Progress:
     lesson: int
     graduated: bool = False
-    success: float = 0.0  # recent, in this lesson
+    success: float = 0.0  # a moving average that starts each lesson at 0
+    weight: float = 0.0  # what it would be had every attempt succeeded
     batches: int = 0
     next_exam: int = 0
     hopeless: int = 0  # batches in a row
@@ -96,6 +97,11 @@ class Curriculum:
         return self.progress.graduated
 
     @property
+    def success(self) -> float:
+        """The recent success rate in training, in this lesson."""
+        return self.progress.success / (self.progress.weight or 1)
+
+    @property
     def exam_due(self) -> bool:
         progress = self.progress
         return progress.batches >= progress.next_exam and progress.success >= self.schedule.ready
@@ -127,6 +133,7 @@ class Curriculum:
         progress.batches += 1
         progress.stuck += 1
         progress.success = MEMORY * progress.success + (1 - MEMORY) * int(np.count_nonzero(solved)) / solved.size
+        progress.weight = MEMORY * progress.weight + (1 - MEMORY)
         progress.hopeless = progress.hopeless + 1 if progress.success < HOPELESS else 0
         if demoted := 0 < self.schedule.patience <= progress.hopeless and self.lesson > self.schedule.first:
             self._move_to(self.lesson - 1)

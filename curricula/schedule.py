@@ -24,7 +24,7 @@ class Schedule:
     rest: float = 0.02
     """Further batches before the next exam, for each instance that a failed exam played."""
     ready: float = 0.5
-    """No exam is sat while the recent success rate in training is below this."""
+    """No exam is sat while the moving average of success in training, which starts each lesson at 0, is below this."""
     exam: int = 64
     """Instances in an exam."""
     final_exam: int = 2000

@@ -62,7 +62,7 @@ class Training(Loop):
             tally.restarts += 1
 
     def _standing(self) -> tuple[dict[str, Any], dict[str, str]]:
-        lesson, success = self.curriculum.lesson, self.curriculum.progress.success
+        lesson, success = self.curriculum.lesson, self.curriculum.success
         return {"lesson": lesson, "success": success}, {"lesson": f"n={lesson}", "success": f"{success:.0%}"}
 
     def _state(self) -> dict[str, Any]:
