@@ -14,7 +14,7 @@ from numba import njit
 from agents.nlm import LogicMachine
 from agents.nlm.layout import Layout, aligned
 from agents.nlm.plan import NONE
-from agents.nlm.vectors import LANES, TILE, add_products, fill, load, store, tile_of
+from agents.nlm.vectors import CHANNEL_TILE, LANES, add_times_one_pair, channel_tile, fill, load, store
 from tests.agents.nlm.textbook import Textbook
 
 Step = Callable[[], object]
@@ -126,10 +126,10 @@ def on_threads(threads: int, step: Step) -> Step:
 @njit
 def multiply_and_add(numbers: np.ndarray, count: int) -> None:
     """As many 16-lane multiply-adds as the processor can do, all in registers."""
-    tile = tile_of(fill(0.0))
-    for i in range(count // TILE):
-        tile = add_products(numbers, 0, 2, load(numbers, i % 8 * LANES), tile)
-    for i in range(TILE):
+    tile = channel_tile(fill(0.0))
+    for i in range(count // CHANNEL_TILE):
+        tile = add_times_one_pair(numbers, 0, 2, load(numbers, i % 8 * LANES), tile)
+    for i in range(CHANNEL_TILE):
         store(numbers, (8 + i) * LANES, tile[i])
 
 

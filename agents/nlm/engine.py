@@ -20,7 +20,7 @@ from agents.nlm.threads import in_parallel
 from frgr_gym import InputError
 
 KEPT_BYTES = 256 * 2**20  # of the workspaces for other sizes than the latest, and again of the spare tape
-WORTH_A_THREAD = 40_000  # cells; waking a thread takes as long as computing about half as many
+WORTH_A_THREAD = 40_000  # cells; waking a thread takes as long as computing about a quarter as many
 
 ABSENT = np.zeros(0, np.float32)
 NO_PADDING = np.zeros((0, 0), bool)
@@ -208,5 +208,5 @@ def _split_rows(cells: int, threads: int) -> list[tuple[float, float]]:
     threads = min(threads, cells // WORTH_A_THREAD)
     if threads < 2:
         return [ALL_ROWS]
-    lead = WORTH_A_THREAD / 2 / cells
+    lead = WORTH_A_THREAD / 4 / cells
     return list(itertools.pairwise([0.0, *np.linspace(lead, 1, threads + 1)[1:].tolist()]))

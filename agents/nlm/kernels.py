@@ -110,8 +110,6 @@ def forward(
     for number in range(*instances):
         objects = windows.seat_members(tables, present, number, scratch)
         instance = Instance(number, objects, tables.counts[objects], values[number % len(values)], inputs, outputs)
-        if stages[0] == 0:
-            windows.fetch(tables, scratch, inputs, outputs, number)
         for step in range(*stages):
             block, stage = tables.blocks[step // STAGES], step % STAGES
             if stage == OPEN and block.expansions != NONE:
@@ -178,7 +176,6 @@ def backward(
     for number in range(*instances):
         objects = windows.seat_members(tables, present, number, scratch)
         instance = Instance(number, objects, tables.counts[objects], values[number], inputs, outputs)
-        windows.fetch(tables, scratch, inputs, outputs, number)
         for step in range(len(tables.blocks) - 1, -1, -1):
             block = tables.blocks[step]
             if block.product != NONE or len(inputs[block.arity]):

@@ -10,7 +10,7 @@ import numpy as np
 from agents.nlm import tuples
 from agents.nlm.plan import NONE, Plan, Use, count_planes
 from agents.nlm.structure import Structure
-from agents.nlm.vectors import CELL, LANES, TILE
+from agents.nlm.vectors import CELL, LANES, ROW_TILE
 
 CHUNK = 96  # the rows that go through all of a block's passes together, while they are in the fastest cache
 
@@ -70,7 +70,9 @@ class Layout:
         self.work = sum(self.cells[arity] for arity in plan.blocks["arity"].tolist())  # cells computed an instance
         self.outputs = sum(n**r * channels for r, channels in structure.output_channels.items())  # floats an instance
         # A product writes whole tiles. One vector more keeps the planes from falling on the same cache sets.
-        self._floats = [(-(-c // (2 * count_planes(r) * TILE)) * TILE + 1) * LANES for r, c in enumerate(self.cells)]
+        self._floats = [
+            (-(-c // (2 * count_planes(r) * ROW_TILE)) * ROW_TILE + 1) * LANES for r, c in enumerate(self.cells)
+        ]
         self._face_floats = max(self._floats[r] * count_planes(r) for r in self._arities[:-1])
         self._starts = [NONE] * len(plan.plane_uses)
         # In floats, for one instance. The tape holds every value until the backward pass; others pass their place on.

@@ -16,10 +16,14 @@ from agents.nlm.structure import MAX_BREADTH
 from agents.nlm.tuples import face_orderings, orderings
 from agents.nlm.vectors import (
     CELL,
+    CHANNEL_TILE,
     LANES,
-    TILE,
-    add_products,
+    ROW_TILE,
+    add_times_one_pair,
+    add_times_two_pairs,
+    alternate,
     as_exponent,
+    channel_tile,
     fill,
     first_cell,
     join,
@@ -29,17 +33,17 @@ from agents.nlm.vectors import (
     mix,
     multiply_add,
     prefetch,
+    row_tile,
     second_cell,
     store,
+    swap,
     tag,
-    tile_of,
     unmix,
     where_greater,
     where_tagged,
 )
 
 MATRIX = CELL * LANES
-AHEAD = 16  # how many rows early a product asks for its operands
 
 Array = np.ndarray
 Record = Any  # a `plan.Block` or `plan.Product`, as a row of a structured array
@@ -113,20 +117,26 @@ ORDERINGS = np.array([math.factorial(arity) for arity in range(MAX_BREADTH + 1)]
 
 @inlined
 def multiply(tables: Tables, product: Record, span: Span, planes: Array, matrices: Array, cells: Array) -> None:
+    """Loads are scarcer than multiplications, so each load of a row takes two channels, alternating along the vector.
+
+    An output channel then meets only one of them in its own lanes. It meets the other in its neighbour's, `crossed`.
+    """
     first_term, last_term = product.first_term, product.last_term
     bias = load(matrices, product.bias * MATRIX)
-    for row in range(0, span.rows, TILE):
+    for row in range(0, span.rows, ROW_TILE):
         matrix = product.first_matrix * MATRIX
         for plane in range(span.planes):
-            tile = tile_of(bias)
+            straight, crossed = row_tile(bias), row_tile(fill(0.0))
             for term in range(first_term, last_term):
-                at = tables.terms[term, 0] + (span.first_row + row) * LANES
-                for channel in range(tables.terms[term, 1]):
-                    prefetch(planes, at + (AHEAD + channel) * LANES)
-                    tile = add_products(planes, at + 2 * channel, LANES, load(matrices, matrix + channel * LANES), tile)
+                start = tables.terms[term, 0] + (span.first_row + row) * LANES
+                for two in range((tables.terms[term, 1] + 1) >> 1):
+                    at, weights = start + 4 * two, matrix + 2 * two * LANES
+                    even, odd = load(matrices, weights), load(matrices, weights + LANES)
+                    straight = add_times_two_pairs(planes, at, LANES, alternate(even, odd), straight)
+                    crossed = add_times_two_pairs(planes, at, LANES, swap(alternate(odd, even)), crossed)
                 matrix += MATRIX
-            for i in range(TILE):
-                store(cells, ((row + i) * span.planes + plane) * LANES, unmix(tile[i]))
+            for i in range(ROW_TILE):
+                store(cells, ((row + i) * span.planes + plane) * LANES, unmix(straight[i] + swap(crossed[i])))
 
 
 @inlined
@@ -137,12 +147,14 @@ def add_matrix_gradients(
     for plane in range(span.planes):
         gradient = tables.starts[product.gradient + plane] + span.first_row * LANES
         for term in range(product.first_term, product.last_term):
-            for channel in range(0, tables.terms[term, 1], TILE):
-                at, tile = tables.terms[term, 0] + span.first_row * LANES + 2 * channel, tile_of(fill(0.0))
+            for channel in range(0, tables.terms[term, 1], CHANNEL_TILE):
+                at, tile = tables.terms[term, 0] + span.first_row * LANES + 2 * channel, channel_tile(fill(0.0))
                 for row in range(span.rows):
                     prefetch(values, at + (CHUNK + row) * LANES)  # the tape has long left the cache
-                    tile = add_products(values, at + row * LANES, 2, load(gradients, gradient + row * LANES), tile)
-                for i in range(TILE):
+                    tile = add_times_one_pair(
+                        values, at + row * LANES, 2, load(gradients, gradient + row * LANES), tile
+                    )
+                for i in range(CHANNEL_TILE):
                     vector = matrix + (channel + i) * LANES
                     store(matrices, vector, load(matrices, vector) + tile[i])
             matrix += MATRIX

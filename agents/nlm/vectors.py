@@ -16,8 +16,9 @@ from numba.extending import intrinsic, models, overload, register_model
 
 CELL = 8
 LANES = 2 * CELL
-# How many vectors of sums stay in registers. One vector fills one register of AVX-512, but two of AVX2.
-TILE = 8 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 4
+# As many sums as stay in registers: two vectors for each row of a product, or one for each channel of a matrix.
+# A vector fills one of AVX-512's 32 registers, but two of AVX2's 16.
+ROW_TILE, CHANNEL_TILE = (8, 8) if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else (2, 4)
 
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
 Builder: TypeAlias = ir.IRBuilder
@@ -187,6 +188,18 @@ def unmix(builder: Builder, pairs: Value) -> Value:
     return _butterfly(builder, pairs, sums, [s + 1 for s in sums], [1.0] * CELL + [-1.0] * CELL)
 
 
+@primitive()
+def alternate(builder: Builder, a: Value, b: Value) -> Value:
+    """The pairs a₀, b₁, a₂, b₃, …"""
+    return _shuffle(builder, a, b, [lane + LANES * (lane // 2 % 2) for lane in range(LANES)])
+
+
+@primitive()
+def swap(builder: Builder, a: Value) -> Value:
+    """The pairs a₁, a₀, a₃, a₂, …"""
+    return _shuffle(builder, a, a, [lane ^ 2 for lane in range(LANES)])
+
+
 # Arithmetic
 
 
@@ -236,17 +249,25 @@ def as_exponent(builder: Builder, x: Value) -> Value:
 # Tiles
 
 
-@primitive(types.UniTuple(FULL, TILE))
-def tile_of(builder: Builder, vector: Value) -> Value:
-    return cgutils.pack_array(builder, [vector] * TILE)
+def _tile_of(size: int) -> Any:
+    return primitive(types.UniTuple(FULL, size))(lambda builder, vector: cgutils.pack_array(builder, [vector] * size))
 
 
-@primitive()
-def add_products(builder: Builder, array: Value, at: Value, step: Value, vector: Value, tile: Value) -> Value:
-    """Add to tile[i] the product of `vector` and the pair of floats at array[at + i·step], repeated along it."""
-    sums = []
-    for i, total in enumerate(cgutils.unpack_tuple(builder, tile)):
-        address = _address(builder, array, builder.add(at, builder.mul(step, step.type(i))), ir.DoubleType())
-        pairs = builder.bitcast(_splat(builder, builder.load(address, align=4), CELL), vector.type)
-        sums.append(builder.fadd(total, builder.fmul(pairs, vector, flags=["contract"]), flags=["contract"]))
-    return cgutils.pack_array(builder, sums)
+def _add_products(floats: int) -> Any:
+    @primitive()
+    def add(builder: Builder, array: Value, at: Value, step: Value, vector: Value, tile: Value) -> Value:
+        """Add to tile[i] the product of `vector` and the few floats at array[at + i·step], repeated along it."""
+        sums, kind = [], ir.VectorType(ir.DoubleType(), floats // 2)
+        for i, total in enumerate(cgutils.unpack_tuple(builder, tile)):
+            few = builder.load(
+                _address(builder, array, builder.add(at, builder.mul(step, step.type(i))), kind), align=4
+            )
+            repeated = builder.bitcast(_shuffle(builder, few, few, [k % kind.count for k in range(CELL)]), vector.type)
+            sums.append(builder.fadd(total, builder.fmul(repeated, vector, flags=["contract"]), flags=["contract"]))
+        return cgutils.pack_array(builder, sums)
+
+    return add
+
+
+row_tile, channel_tile = _tile_of(ROW_TILE), _tile_of(CHANNEL_TILE)
+add_times_one_pair, add_times_two_pairs = _add_products(2), _add_products(4)

@@ -8,9 +8,7 @@ from agents.nlm.compiling import inlined
 from agents.nlm.layout import Scratch, Tables
 from agents.nlm.passes import Array, Floats, Record, Span, add_to_cell, index
 from agents.nlm.plan import NONE
-from agents.nlm.vectors import CELL, LANES, load_cell, load_some, prefetch, store, store_some
-
-CACHED_FLOATS = 2**16  # a quarter of a second-level cache
+from agents.nlm.vectors import CELL, load_cell, load_some, store, store_some
 
 
 class Window(NamedTuple):
@@ -50,16 +48,6 @@ def open_window(
 ) -> Window:
     start = number * len(scratch.members) ** block.arity * stride + channel
     return Window(tensor, scratch.places[tables.arities[block.arity].places :], start, stride, block.channels)
-
-
-@inlined
-def fetch(tables: Tables, scratch: Scratch, inputs: tuple[Array, ...], outputs: tuple[Array, ...], number: int) -> None:
-    """Cells jump about a tensor, which the processor cannot foresee. So ask for an instance's part first, in order."""
-    for arity, record in enumerate(tables.arities):
-        for tensor, channels in ((inputs[arity], record.inputs), (outputs[arity], record.outputs)):
-            floats = len(scratch.members) ** arity * channels
-            for at in range(0, floats if len(tensor) and floats <= CACHED_FLOATS else 0, LANES):
-                prefetch(tensor, number * floats + at)
 
 
 @inlined
