@@ -189,7 +189,6 @@ class FactsTraining(Loop):
         draw_curve(self.run.path, target, "validation_f1", "F1 in validation")
         write_facts(self.run.path, {"held_out": [(name,) for name in self.held_out]})
         counts = inference.write(self.run.path, display, graph, self._given, inferred)
-        draw_curve(self.run.path, target, "validation_f1", "F1 in validation")
         summary = {
             "target": target,
             "graduated": graduated,
