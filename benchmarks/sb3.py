@@ -18,12 +18,12 @@ from stable_baselines3.common import env_util
 from stable_baselines3.common.vec_env import VecEnv
 
 from agents.sb3 import CurriculumCallback, FRGRCallback, LogicPolicy, logic_model, make_vec_env
-from agents.sb3.models import PPO_SETTINGS, ROLLOUT, SETTINGS
+from agents.sb3.models import LESSON_SETTINGS, PPO_SETTINGS, ROLLOUT, SETTINGS
 from frgr_gym import resolve_id
 
 BUDGET, NUM_ENVS, TEST_EPISODES = 30_720, 16, 100
 MLP = partial(MaskablePPO, "MultiInputPolicy", device="cpu")
-AS_OURS = SETTINGS | PPO_SETTINGS | {"n_steps": ROLLOUT // NUM_ENVS, "learning_rate": 0.003}
+AS_OURS = SETTINGS | LESSON_SETTINGS | PPO_SETTINGS | {"n_steps": ROLLOUT // NUM_ENVS, "learning_rate": 0.003}
 LEARNERS: dict[str, tuple[Callable[..., Any], dict[str, int]]] = {
     "`LogicPolicy`, curriculum and FRGR": (partial(logic_model, MaskablePPO), {"pad_to": 10}),
     "`LogicPolicy`, n = 8 only": (partial(logic_model, MaskablePPO), {"n": 8}),

@@ -11,7 +11,7 @@ torch.set_num_threads(1)  # the tensors are too small to gain from more
 
 envs = make_vec_env("Sorting", num_envs=16, pad_to=10)
 model = logic_model(MaskablePPO, envs, seed=0)
-model.learn(50_000, callback=[CurriculumCallback(), FRGRCallback()])  # it stops at graduation
+model.learn(30_000, callback=[CurriculumCallback(), FRGRCallback()])  # graduation ends it sooner
 export_policy(model, "sorting.safetensors")  # python -m agents.evaluate sorting.safetensors
 
 large = make_vec_env("Sorting", num_envs=20, n=50)

@@ -12,11 +12,15 @@ from agents.runs.folder import save_weights
 from agents.sb3.origin import origin_of
 from agents.sb3.policy import SHAPE, LogicPolicy
 from frgr_gym import InputError, checks
+from frgr_gym.wrappers.padding import PRESENT
 
 Model = TypeVar("Model", bound=OnPolicyAlgorithm)
 
 # SB3's defaults suit an MLP: a machine has few weights, and needs a learning rate some thirty times as high.
 SETTINGS = {"learning_rate": 0.01, "gamma": 0.95, "ent_coef": 0.01, "device": "cpu"}
+# For padded environments, which are a curriculum's. At one size rewards are rare, and normalising makes the most of
+# them. In lessons they are common, and it would blow up the critic's noise until a nearly right policy drifts.
+LESSON_SETTINGS = {"gamma": 0.9, "gae_lambda": 1.0, "normalize_advantage": False, "ent_coef": 0.001}
 PPO_SETTINGS = {"n_epochs": 2, "batch_size": 64}
 ROLLOUT = 256  # steps, of all environments together
 
@@ -28,6 +32,8 @@ def logic_model(algorithm: type[Model], env: Any, **settings: Any) -> Model:
     id, arguments, task = origin_of(env)
     arguments = {name: value for name, value in arguments.items() if name != "generator"}  # code is not saved
     defaults: dict[str, Any] = dict(SETTINGS)
+    if PRESENT in getattr(env.observation_space, "spaces", ()):
+        defaults |= LESSON_SETTINGS
     if "n_epochs" in inspect.signature(algorithm).parameters:
         defaults |= PPO_SETTINGS | {"n_steps": max(8, ROLLOUT // getattr(env, "num_envs", 1))}
     else:
