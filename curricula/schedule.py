@@ -33,7 +33,7 @@ class Schedule:
     """The share of an earlier exam that may be failed."""
     slack_per_lesson: float = 0.0
     """And a further share for each lesson still to come."""
-    patience: int = 100
+    patience: int = 20
     """Batches in a row with next to no success that bring a demotion; 0 for none."""
 
     pool: int = 64

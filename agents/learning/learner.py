@@ -48,16 +48,22 @@ class Learner:
         counts = ("failures", "minings", "bounded_minings", "penalised_updates", "pattern_size")
         return self.frgr.summary() if self.frgr else dict.fromkeys(counts, 0)
 
-    def state_dict(self) -> dict[str, Any]:
+    def snapshot(self) -> dict[str, Any]:
         return {
             "weights": [np.copy(parameter.numpy(force=True)) for parameter in self._trained.parameters()],
             "optimiser": self._optimiser.state_dict(),
-            "frgr": self.frgr.state_dict() if self.frgr else None,
         }
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+    def roll_back(self, state: Mapping[str, Any]) -> None:
+        """Go back to a snapshot. FRGR remembers the failures since."""
         for parameter, saved in zip(self._trained.parameters(), state["weights"], strict=True):
             parameter.detach().copy_(torch.tensor(saved))
         self._optimiser.load_state_dict(state["optimiser"])
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.snapshot() | {"frgr": self.frgr.state_dict() if self.frgr else None}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.roll_back(state)
         if self.frgr:
             self.frgr.load_state_dict(state["frgr"])

@@ -31,6 +31,7 @@ class Training(Loop):
         arguments = functools.partial(lesson_arguments, task, config.preset, config.arguments)
         self.curriculum = Curriculum(self.env, schedule, arguments, finals, config.examples, config.seed)
         super().__init__(config, recipe, Design.of(task, recipe), {"env": self.env, "arguments": config.arguments})
+        self._passed: dict[str, Any] = {}  # the learner, as it was when it last passed an exam
         largest = scoring.task_to_test(self.env, config.arguments, schedule.last)
         scoring.require_room(self.policy, largest, self.recipe.batch * self.recipe.rollouts)
 
@@ -49,11 +50,13 @@ class Training(Loop):
     def _examine(self, solved: np.ndarray) -> None:
         curriculum, tally = self.curriculum, self.tally
         if curriculum.record(solved):
-            self._announce("demoted", f"back to n = {curriculum.lesson}")
+            self.learner.roll_back(self._passed)
+            self._announce("demoted", f"back to n = {curriculum.lesson}, with the weights that last passed an exam")
         if curriculum.exam_due:
             exam = curriculum.examine(functools.partial(scoring.passes, self.policy, self.recipe.margin))
             tally.exam_episodes += exam.played
             if exam.verdict != Verdict.FAILED:
+                self._passed = self.learner.snapshot() if curriculum.schedule.patience else {}
                 self._announce(exam.verdict, f"{exam.played - exam.failures} of {exam.played} at n = {exam.lesson}")
         if 0 < self.recipe.restart_after * 2**tally.restarts <= curriculum.progress.stuck and not self.finished:
             self._announce("restarted", f"stuck at n = {curriculum.lesson}, so on with new weights")
@@ -66,10 +69,11 @@ class Training(Loop):
         return {"lesson": lesson, "success": success}, {"lesson": f"n={lesson}", "success": f"{success:.0%}"}
 
     def _state(self) -> dict[str, Any]:
-        return {"curriculum": self.curriculum.state_dict()}
+        return {"curriculum": self.curriculum.state_dict(), "passed": self._passed}
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         self.curriculum.load_state_dict(state["curriculum"])
+        self._passed = state["passed"]
 
     def finish(self) -> dict[str, Any]:
         """Test the policy, and write and return the summary."""

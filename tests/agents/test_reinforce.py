@@ -13,6 +13,7 @@ import torch
 
 import frgr_gym
 from agents import reinforce
+from agents.learning.training import Training
 from agents.policy import load_policy
 from agents.reinforce import Config, train
 from frgr_gym import InputError
@@ -107,6 +108,21 @@ def test_other_settings_train_and_repeat_exactly(options, tmp_path):
     for folder in "ab":
         assert train(Config(out=tmp_path / folder, **SHORT | options))["updates"] > 0
     assert np.array_equal(weights(tmp_path / "a"), weights(tmp_path / "b"))
+
+
+def test_a_collapsed_learner_goes_back_to_the_weights_that_passed(tmp_path, monkeypatch):
+    announce = Training._announce
+
+    def ruin_once(training, event, detail):
+        events.append(event)
+        announce(training, event, detail)
+        if len(events) == 4:
+            training.policy.machine.weights.detach().fill_(-100)  # no gradient passes such sigmoids
+
+    events = []
+    monkeypatch.setattr(Training, "_announce", ruin_once)
+    summary = train(Config(env="Sorting", max_n=8, out=tmp_path, quiet=True, test_episodes=0, tune=("final_exam=64",)))
+    assert summary["graduated"] and events[4] == "demoted" and not summary["restarts"]
 
 
 def test_a_stuck_run_starts_afresh(tmp_path):
