@@ -73,7 +73,7 @@ class Curriculum:
         )
         fresh.task(schedule.first)  # so that a first lesson too small for the task is refused now
         lessons = range(schedule.first, schedule.last + 1)
-        self._supply = fresh if examples is None else Scarce(fresh, lessons, examples, seed)
+        self._supply = fresh if examples is None else Scarce(fresh, lessons, examples, schedule.last_share, seed)
         self._rng = np.random.default_rng([seed, 0])
         self._pools: dict[str, State] = {}
         self.restart()

@@ -44,10 +44,12 @@ class Schedule:
     """The share of a batch that is drawn from the failed instances, once there are some."""
     replay_solved: float = 0.0
     """And from the solved ones. The rest is fresh."""
+    last_share: float = 0.0
+    """With a fixed set of examples, the share that is kept for the last lesson before the rest are dealt evenly."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if name in ("rest", "ready", "slack", "slack_per_lesson", "replay_failed", "replay_solved"):
+            if isinstance(getattr(Schedule, name), float):
                 valid, expected = isinstance(value, int | float) and 0 <= value <= 1, "a number from 0 to 1"
             else:
                 low = 0 if name == "patience" else 1

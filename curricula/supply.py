@@ -42,7 +42,7 @@ class Fresh:
 class Scarce:
     """A fixed set of training instances, shared out among the lessons, and a fixed exam for each lesson."""
 
-    def __init__(self, fresh: Fresh, lessons: range, examples: int, seed: int) -> None:
+    def __init__(self, fresh: Fresh, lessons: range, examples: int, last_share: float, seed: int) -> None:
         self.task, self._fresh, self._seed = fresh.task, fresh, seed
         if examples < len(lessons):
             raise InputError(f"{examples} examples cannot cover {len(lessons)} lessons. Give at least one for each.")
@@ -50,7 +50,9 @@ class Scarce:
         size = examples * sum(array.nbytes for array in fresh.draw(rng, lessons[-1], 1).values())
         if size > MAX_FIXED_BYTES:
             raise InputError(f"{examples:,} examples need {size / 2**30:,.1f} GiB, and the limit is 2. Use fewer.")
-        counts = [(examples + i) // len(lessons) for i in range(len(lessons))]
+        reserved = int(last_share * (examples - len(lessons)))
+        counts = [(examples - reserved + i) // len(lessons) for i in range(len(lessons))]
+        counts[-1] += reserved
         self.examples = {n: fresh.draw(rng, n, count) for n, count in zip(lessons, counts, strict=True)}
 
     def draw(self, rng: np.random.Generator, n: int, count: int) -> State:

@@ -1,0 +1,145 @@
+"""Write the tables of the results pages from the per-run CSVs in results/. A table sits between two named comments."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from agents.sweeps.named import SCARCE, SWEEPS
+from agents.sweeps.results import Results, Row
+from agents.sweeps.table import estimate
+from benchmarks.published import TABLE_1, TABLE_2
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "docs" / "results.md", ROOT / "docs" / "reproduction.md"]
+SMALL, LARGE = "small_success_rate", "large_success_rate"
+
+Seeds = dict[int, Row]
+Table = Iterator[Iterable[object]]  # the headings, then the rows
+
+
+def cells(sweep: str) -> dict[tuple[str, str], Seeds]:
+    """The runs so far, by task and variant, in the sweep's order."""
+    rows = Results(ROOT / "results" / f"{sweep}.csv").rows
+    assert all(row["status"] == "done" for row in rows.values()), f"{sweep} has a crashed run: run the sweep again"
+    found = {
+        (env, variant): {seed: row for (*cell, seed), row in rows.items() if cell == [env, variant]}
+        for env in SWEEPS[sweep].envs
+        for variant in SWEEPS[sweep].variants
+    }
+    return {cell: seeds for cell, seeds in found.items() if seeds}
+
+
+def values(seeds: Seeds, column: str) -> np.ndarray:
+    return np.array([float(row[column]) for row in seeds.values()]) * (100 if column in (SMALL, LARGE) else 1)
+
+
+def mean(seeds: Seeds, column: str, digits: int = 1) -> str:
+    return estimate(values(seeds, column), f",.{digits}f")
+
+
+def difference(seeds: Seeds, baseline: Seeds, column: str, digits: int = 1) -> str:
+    """Paired by seed."""
+    ours, theirs = ({seed: each[seed] for seed in sorted(seeds.keys() & baseline.keys())} for each in (seeds, baseline))
+    return estimate(values(ours, column) - values(theirs, column), f"+,.{digits}f")
+
+
+def graduated(seeds: Seeds) -> str:
+    return f"{sum(row['graduated'] == 'True' for row in seeds.values())}/{len(seeds)}"
+
+
+def fast() -> Table:
+    yield "task", "graduated", "paper's", "n", "success %, small n", "large n", "paper's, large n", "restarts"
+    for (env, _), seeds in cells("fast").items():
+        paper, row = TABLE_1[env, "frgr"], next(iter(seeds.values()))
+        yield (
+            *(env, graduated(seeds), f"{paper.graduated / 10:g}/10", f"{row['small_n']}, {row['large_n']}"),
+            *(mean(seeds, SMALL, 2), mean(seeds, LARGE, 2), paper.large, f"{values(seeds, 'restarts').sum():g}"),
+        )
+
+
+def steps() -> Table:
+    yield "task", "variant", "graduated", "updates", "success %, n = 50", "steps", "expert's steps"
+    for (env, variant), seeds in (cells("fast") | cells("blocks")).items():
+        if env in ("Sorting", "Path", "BlocksWorld"):
+            lengths = (mean(seeds, column, 2) for column in ("large_mean_steps", "large_expert_mean_steps"))
+            yield env, variant, graduated(seeds), mean(seeds, "updates", 0), mean(seeds, LARGE, 2), *lengths
+
+
+def scarce() -> Table:
+    yield "task", "examples", "graduated", "success %, small n", "large n", "paper's, large n"
+    for (env, _), seeds in cells("scarce").items():
+        successes = mean(seeds, SMALL, 2), mean(seeds, LARGE, 2)
+        yield env, SCARCE[env], graduated(seeds), *successes, TABLE_2[env, "frgr"].large
+
+
+def reproduction(sweep: str) -> Table:
+    yield (
+        "task",
+        "FRGR",
+        "graduated",
+        "paper's",
+        "success %, small n",
+        "paper's",
+        "large n",
+        "paper's",
+        "epochs",
+        "paper's",
+    )
+    for (env, variant), seeds in cells(sweep).items():
+        paper = {"table1": TABLE_1, "table2": TABLE_2}[sweep][env, variant]
+        yield (
+            *(env, "on" if variant == "frgr" else "off", graduated(seeds), f"{paper.graduated / 10:g}/10"),
+            *(mean(seeds, SMALL), paper.small, mean(seeds, LARGE), paper.large, mean(seeds, "epochs"), paper.epochs),
+        )
+
+
+def effect(sweep: str) -> Table:
+    yield "task", "pairs", "change in epochs", "paper's", "change in success %, large n", "paper's"
+    found, paper = cells(sweep), {"table1": TABLE_1, "table2": TABLE_2}[sweep]
+    for env in SWEEPS[sweep].envs:
+        on, off = found.get((env, "frgr"), {}), found.get((env, "nlm"), {})
+        if pairs := len(on.keys() & off.keys()):
+            _, _, large, epochs = np.subtract(paper[env, "frgr"], paper[env, "nlm"])
+            yield (
+                env,
+                pairs,
+                difference(on, off, "epochs"),
+                f"{epochs:+.1f}",
+                difference(on, off, LARGE),
+                f"{large:+.1f}",
+            )
+
+
+def variants(sweep: str) -> Table:
+    yield "task", "variant", "graduated", "success %, small n", "large n", "epochs"
+    for cell, seeds in cells(sweep).items():
+        yield *cell, graduated(seeds), mean(seeds, SMALL), mean(seeds, LARGE), mean(seeds, "epochs")
+
+
+def controls() -> Table:
+    yield "task", "variant", "graduated", "updates", "less `none`'s", "success %, large n", "less `none`'s"
+    found = cells("controls")
+    for (env, variant), seeds in found.items():
+        none = found[env, "none"]
+        updates = mean(seeds, "updates", 0), difference(seeds, none, "updates", 0)
+        yield env, variant, graduated(seeds), *updates, mean(seeds, LARGE), difference(seeds, none, LARGE)
+
+
+TABLES = {table.__name__: table for table in (fast, steps, scarce, reproduction, effect, variants, controls)}
+
+
+def filled(page: str) -> str:
+    def fill(match: re.Match[str]) -> str:
+        name, *arguments = match[1].split()
+        headings, *rows = (f"| {' | '.join(map(str, row))} |" for row in TABLES[name](*arguments))
+        lines = [headings, "|---" * (headings.count("|") - 1) + "|", *rows] if rows else ["Not run yet."]
+        return "\n".join([f"<!-- table: {match[1]} -->", *lines, "<!-- end -->"])
+
+    return re.sub(r"<!-- table: (.+?) -->.*?<!-- end -->", fill, page, flags=re.DOTALL)
+
+
+if __name__ == "__main__":
+    for path in PAGES:
+        path.write_text(filled(path.read_text(encoding="utf-8")), encoding="utf-8")

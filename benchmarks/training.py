@@ -1,0 +1,88 @@
+"""Where a training run's time goes, and how long each command takes to start."""
+
+import functools
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import tyro
+
+from agents import reinforce, supervised
+from agents.frgr import regulariser
+from agents.learning.loop import Loop
+from agents.learning.optimiser import Optimiser
+from agents.learning.training import Training
+from agents.nlm import LogicMachine
+from agents.nlm.engine import Engine
+from curricula import Curriculum
+from frgr_gym import SequentialTask, make_task
+
+PARTS = {
+    "machine": [(LogicMachine, "forward"), (Engine, "backward")],
+    "optimiser": [(Optimiser, "step")],
+    "mining": [(regulariser, "mine")],
+    "checkpoints and display": [(Loop, "_save"), (Loop, "_report")],
+    "exams (their machine time too)": [(Curriculum, "examine")],
+}
+STARTS = {
+    "reinforce --help": "--help",
+    "reinforce, to the end of one update": "--curriculum --max-epochs 1 --tune epoch=1 --test-episodes 0",
+    "supervised, to the end of one update": "--max-epochs 1 --tune epoch=1 --test-episodes 0",
+    "reinforce, the whole main job": "--curriculum",
+    "evaluate, the shipped Path policy": "Path",
+}
+
+
+def shares(env: str, seeds: range, folder: Path) -> dict[str, float]:
+    """Each part's share of the time to graduate."""
+    spent: Counter[str] = Counter()
+
+    def timed(part: str, function: Callable) -> Callable:
+        @functools.wraps(function)
+        def wrapper(*arguments: Any) -> Any:
+            start = time.perf_counter()
+            result = function(*arguments)
+            spent[part] += time.perf_counter() - start
+            return result
+
+        return wrapper
+
+    sequential = isinstance(make_task(env), SequentialTask)
+    learner, options = (reinforce, {"curriculum": True}) if sequential else (supervised, {})
+    with ExitStack() as patches:
+        patches.enter_context(patch.object(Training, "finish", lambda training: training.tally.seconds))
+        learner.train(learner.Config(env=env, out=folder, quiet=True, max_epochs=1, **options))  # loads the kernels
+        for part, places in PARTS.items():
+            for owner, name in places:
+                patches.enter_context(patch.object(owner, name, timed(part, getattr(owner, name))))
+        configs = [learner.Config(env=env, seed=seed, out=folder / str(seed), quiet=True, **options) for seed in seeds]
+        total = sum(map(learner.train, configs))
+    return {part: spent[part] / total for part in PARTS}
+
+
+def main(
+    envs: tuple[str, ...] = ("Path", "BlocksWorld", "Sorting", "IsUncle", "6-Connectivity"), seeds: int = 2
+) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        print(f"| task | {' | '.join(PARTS)} |\n{'|---' * (len(PARTS) + 1)}|")
+        for env in envs:
+            cells = (f"{share:.1%}" for share in shares(env, range(seeds), Path(folder, env)).values())
+            print(f"| {env} | {' | '.join(cells)} |", flush=True)
+        print("\n| command | seconds |\n|---|---|")
+        for name, options in STARTS.items():
+            command = [sys.executable, "-m", f"agents.{name.split()[0].strip(',')}", *options.split()]
+            start = time.perf_counter()
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+            assert done.returncode in (0, 1) and not done.stderr.count("Traceback"), done.stderr
+            print(f"| {name} | {time.perf_counter() - start:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
