@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.datalog.store import NONE, Store, add, bucket, kernel, slot
+from agents.datalog.store import NONE, Store, add, bucket, slot
+from frgr_gym.compiled import lean_kernel
 
 DONE, NO_ROOM_FOR_TUPLES, NO_ROOM_FOR_DERIVATIONS, TOO_LONG = range(4)
 MAX_PROBES = 300_000_000  # tuples that one rule may try in one round
@@ -42,7 +43,7 @@ class Ledger(NamedTuple):
     tolerance: np.ndarray  # (rules,) a rule is abandoned once it has more of the others than this
 
 
-@kernel
+@lean_kernel
 def resolve(scratch: Scratch, term: int) -> int:
     """A term's value, or NONE for a variable that has none yet."""
     if term >= 0:
@@ -50,7 +51,7 @@ def resolve(scratch: Scratch, term: int) -> int:
     return NONE if scratch.bound_at[~term] == FREE else scratch.value[~term]
 
 
-@kernel
+@lean_kernel
 def choose(store: Store, code: Code, scratch: Scratch, depth: int, length: int) -> None:
     """Make the remaining atom with the fewest tuples to try the next to join."""
     fewest, best = FREE, depth
@@ -73,7 +74,7 @@ def choose(store: Store, code: Code, scratch: Scratch, depth: int, length: int) 
     scratch.order[depth], scratch.order[best] = scratch.order[best], scratch.order[depth]
 
 
-@kernel
+@lean_kernel
 def unify(store: Store, code: Code, scratch: Scratch, atom: int, tuple_id: int, depth: int) -> bool:
     for column in range(code.arity[atom] + 1):
         term, value = code.atoms[atom, column], store.rows[tuple_id, column]
@@ -84,7 +85,7 @@ def unify(store: Store, code: Code, scratch: Scratch, atom: int, tuple_id: int, 
     return True
 
 
-@kernel
+@lean_kernel
 def release(code: Code, scratch: Scratch, atom: int, depth: int) -> None:
     for column in range(1, code.arity[atom] + 1):
         term = code.atoms[atom, column]
@@ -92,7 +93,7 @@ def release(code: Code, scratch: Scratch, atom: int, depth: int) -> None:
             scratch.bound_at[~term] = FREE
 
 
-@kernel
+@lean_kernel
 def conclude(store: Store, code: Code, scratch: Scratch, ledger: Ledger, rule: int, given: int) -> tuple[int, int]:
     """Enter the head of a matched rule. Returns a status, and the deepest choice that could give anything new."""
     head, deepest = code.spans[rule, 0], -1
@@ -127,7 +128,7 @@ def conclude(store: Store, code: Code, scratch: Scratch, ledger: Ledger, rule: i
     return DONE, -1 if ledger.tally[rule, 1] > ledger.tolerance[rule] else deepest
 
 
-@kernel
+@lean_kernel
 def join(
     store: Store, code: Code, scratch: Scratch, ledger: Ledger, rule: int, fresh: int, given: int, old: int, known: int
 ) -> int:
@@ -177,7 +178,7 @@ def join(
     return TOO_LONG
 
 
-@kernel
+@lean_kernel
 def fire(
     store: Store, code: Code, scratch: Scratch, ledger: Ledger, start: int, given: int, old: int, known: int
 ) -> tuple[int, int]:

@@ -3,10 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-# For kernels that allocate nothing. Without this, counting references to their arrays costs more than their work.
-kernel = njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
+from frgr_gym.compiled import lean_kernel
 
 NONE = -1
 
@@ -35,12 +33,12 @@ def make_store(rows: np.ndarray, room: int, linked: int) -> Store:
     return store
 
 
-@kernel
+@lean_kernel
 def bucket(store: Store, relation: int, value: int) -> int:
     return ((relation * 0x2545F491 + value) * 0x1E3779B97F4A7C15 >> 32) & (len(store.rows) - 1)
 
 
-@kernel
+@lean_kernel
 def slot(store: Store, row: np.ndarray) -> int:
     """The place of the row's id in `slots`, or the empty place where it belongs."""
     code = 0
@@ -60,7 +58,7 @@ def slot(store: Store, row: np.ndarray) -> int:
         place += 1
 
 
-@kernel
+@lean_kernel
 def add(store: Store, row: np.ndarray) -> int:
     """The row's id, new if need be; NONE if the store is full."""
     place = slot(store, row)
@@ -72,7 +70,7 @@ def add(store: Store, row: np.ndarray) -> int:
     return store.slots[place]
 
 
-@kernel
+@lean_kernel
 def link(store: Store, start: int, stop: int) -> None:
     """Enter a range of ids in the column indexes, where joins can find them."""
     for tuple_id in range(start, stop):
@@ -83,7 +81,7 @@ def link(store: Store, start: int, stop: int) -> None:
             store.newest[column, place, 1] = max(store.newest[column, place, 1], 0) + 1
 
 
-@kernel
+@lean_kernel
 def fill(store: Store, rows: np.ndarray, linked: int) -> None:
     for index in range(len(rows)):
         add(store, rows[index])

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.datalog.store import NONE, kernel
+from agents.datalog.store import NONE
 from agents.relaxation.grounding import NEGATIVE, POSITIVE, Grounding
+from frgr_gym.compiled import lean_kernel
 
 DERIVED, MISSING, SPURIOUS, WORK = range(4)
 ANY = 1 << 62
@@ -34,7 +35,7 @@ def make_closure(grounding: Grounding) -> Closure:
     )
 
 
-@kernel
+@lean_kernel
 def clear(grounding: Grounding, closure: Closure) -> None:
     for conclusion in range(len(grounding.labels)):
         closure.holds[conclusion], closure.waiting[conclusion] = False, NONE
@@ -42,7 +43,7 @@ def clear(grounding: Grounding, closure: Closure) -> None:
     closure.counts[WORK] += len(grounding.labels) + len(closure.active)
 
 
-@kernel
+@lean_kernel
 def mark(grounding: Grounding, closure: Closure, conclusion: int, change: int) -> None:
     closure.holds[conclusion] = change > 0
     closure.counts[DERIVED] += change
@@ -50,7 +51,7 @@ def mark(grounding: Grounding, closure: Closure, conclusion: int, change: int) -
     closure.counts[SPURIOUS] += change * (grounding.labels[conclusion] == NEGATIVE)
 
 
-@kernel
+@lean_kernel
 def add_rule(grounding: Grounding, closure: Closure, rule: int, tolerance: int) -> None:
     """Derive all that follows with one more rule, or give up when more than `tolerance` negative tuples hold."""
     derivations, counts = grounding.derivations, closure.counts
@@ -83,7 +84,7 @@ def add_rule(grounding: Grounding, closure: Closure, rule: int, tolerance: int) 
             return
 
 
-@kernel
+@lean_kernel
 def is_harmless(grounding: Grounding, closure: Closure, rule: int) -> bool:
     """Whether one more rule would derive no negative tuple. Ask once for each rule between clearings."""
     before = closure.counts[DERIVED]

@@ -4,14 +4,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from agents.datalog.store import kernel
 from agents.relaxation.closure import ANY, Closure
 from agents.relaxation.grounding import Grounding
 from agents.relaxation.loss import Valuation, backward, covers_positives, forward
 from agents.relaxation.pinning import BANNED, LOOSE, PINNED, Pins, backtrack, pin_steepest
 from agents.relaxation.rounding import OVER_BUDGET, Objective, round_weights
+from frgr_gym.compiled import kernel_with, lean_kernel
 
 START, BOUNDS = (0.25, 0.75), (0.01, 0.99)
 ANNEALING_PERIOD, COOLING = 30, 0.001
@@ -27,18 +26,18 @@ class Point(NamedTuple):
     chosen: np.ndarray  # (rules,) the best program met
 
 
-@kernel
+@lean_kernel
 def clip(weight: float) -> float:
     return min(max(weight, BOUNDS[0]), BOUNDS[1])
 
 
-@kernel
+@lean_kernel
 def hold(weights: np.ndarray, pins: Pins, held: np.ndarray) -> None:
     for rule, state in enumerate(pins.state):
         held[rule] = 0.0 if state == BANNED else BOUNDS[1] if state == PINNED else weights[rule]
 
 
-@kernel
+@lean_kernel
 def rank(weights: np.ndarray, used: np.ndarray, order: np.ndarray) -> int:
     """Put the few rules in use into `order`, heaviest first, and return their number."""
     count = 0
@@ -53,7 +52,7 @@ def rank(weights: np.ndarray, used: np.ndarray, order: np.ndarray) -> int:
     return count
 
 
-@kernel
+@lean_kernel
 def newton_step(weights: np.ndarray, pins: Pins, gradient: np.ndarray, loss: float) -> None:
     """w ← w − L ∇L / ‖∇L‖² over the loose rules, which would bring a linear loss to zero."""
     norm = 0.0
@@ -64,20 +63,20 @@ def newton_step(weights: np.ndarray, pins: Pins, gradient: np.ndarray, loss: flo
             weights[rule] = clip(weights[rule] - loss * gradient[rule] / norm)
 
 
-@kernel
+@lean_kernel
 def propose(weight: float, x: float) -> float:
     """An annealing move for one weight, given x uniform in [0, 1)."""
     return clip(weight * math.sqrt(2 * x) if x < 0.5 else 1 - (1 - weight) * math.sqrt(2 * (1 - x)))
 
 
-@kernel
+@lean_kernel
 def acceptance(rise: float, step: int) -> float:
     """The Metropolis rule: the chance of taking a move that raises the loss by this much."""
     temperature = 1 / (COOLING * math.log(5 + step / ANNEALING_PERIOD))
     return math.exp(-max(rise, 0.0) / temperature)
 
 
-@njit(cache=True, nogil=True)
+@kernel_with(nogil=True)
 def descend(
     grounding: Grounding,
     objective: Objective,

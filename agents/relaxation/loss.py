@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.datalog.store import NONE, kernel
+from agents.datalog.store import NONE
 from agents.relaxation.grounding import FREE, POSITIVE, Grounding
+from frgr_gym.compiled import lean_kernel
 
 
 class Valuation(NamedTuple):
@@ -38,7 +39,7 @@ def make_valuation(grounding: Grounding) -> Valuation:
     )
 
 
-@kernel
+@lean_kernel
 def forward(grounding: Grounding, weights: np.ndarray, valuation: Valuation) -> float:
     """Give each tuple the largest product of weights among its derivations, and return the loss."""
     derivations, cost = grounding.derivations, valuation.cost
@@ -68,7 +69,7 @@ def forward(grounding: Grounding, weights: np.ndarray, valuation: Valuation) -> 
     return loss
 
 
-@kernel
+@lean_kernel
 def covers_positives(grounding: Grounding, valuation: Valuation) -> bool:
     """After `forward`: whether every positive tuple has a derivation."""
     covered = 0
@@ -77,7 +78,7 @@ def covers_positives(grounding: Grounding, valuation: Valuation) -> bool:
     return covered == grounding.expected
 
 
-@kernel
+@lean_kernel
 def backward(grounding: Grounding, weights: np.ndarray, valuation: Valuation) -> None:
     """After `forward`, find the gradient and the rules in use.
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.datalog.store import NONE, kernel
+from agents.datalog.store import NONE
 from agents.relaxation.closure import ANY, Closure, add_rule, clear, is_harmless
 from agents.relaxation.grounding import POSITIVE, Grounding
 from agents.relaxation.loss import Valuation
+from frgr_gym.compiled import lean_kernel
 
 BANNED, LOOSE, PINNED = -1, 0, 1
 
@@ -26,7 +27,7 @@ def make_pins(grounding: Grounding) -> Pins:
     return Pins(np.zeros(grounding.rules, np.int8), np.zeros(grounding.rules, np.int64), np.zeros(1, np.int64))
 
 
-@kernel
+@lean_kernel
 def ban_conflicts(grounding: Grounding, closure: Closure, pins: Pins) -> None:
     """Ban each rule that derives a negative tuple from the positive ones, with the pinned rules' help."""
     clear(grounding, closure)
@@ -40,7 +41,7 @@ def ban_conflicts(grounding: Grounding, closure: Closure, pins: Pins) -> None:
             pins.state[rule], pins.level[rule] = BANNED, pins.depth[0]
 
 
-@kernel
+@lean_kernel
 def pin_steepest(grounding: Grounding, closure: Closure, pins: Pins, valuation: Valuation) -> None:
     """Pin the rule in use whose weight the loss most wants to raise."""
     best = NONE
@@ -54,7 +55,7 @@ def pin_steepest(grounding: Grounding, closure: Closure, pins: Pins, valuation: 
         ban_conflicts(grounding, closure, pins)
 
 
-@kernel
+@lean_kernel
 def backtrack(pins: Pins) -> None:
     """The last pin has left a positive tuple with no derivation: undo what followed from it, and ban that rule."""
     for rule in range(len(pins.state)):

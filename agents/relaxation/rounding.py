@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.datalog.store import kernel
 from agents.relaxation.closure import ANY, MISSING, SPURIOUS, WORK, Closure, add_rule, clear
 from agents.relaxation.grounding import Grounding
+from frgr_gym.compiled import lean_kernel
 
 OVER_BUDGET = 2.0**30  # added to the score of a program with more errors than are accepted
 EXCHANGE_WORK = 100_000_000
@@ -20,12 +20,12 @@ class Objective(NamedTuple):
     budget: int  # the wrong tuples that are accepted
 
 
-@kernel
+@lean_kernel
 def penalty(objective: Objective, errors: int) -> float:
     return errors + OVER_BUDGET * (errors > objective.budget)
 
 
-@kernel
+@lean_kernel
 def score(grounding: Grounding, objective: Objective, closure: Closure, chosen: np.ndarray) -> float:
     clear(grounding, closure)
     price = 0.0
@@ -36,7 +36,7 @@ def score(grounding: Grounding, objective: Objective, closure: Closure, chosen: 
     return penalty(objective, closure.counts[MISSING] + closure.counts[SPURIOUS]) + price
 
 
-@kernel
+@lean_kernel
 def round_weights(
     grounding: Grounding, objective: Objective, closure: Closure, order: np.ndarray, chosen: np.ndarray, record: float
 ) -> float:
@@ -63,7 +63,7 @@ def round_weights(
     return record
 
 
-@kernel
+@lean_kernel
 def drop_needless(
     grounding: Grounding, objective: Objective, closure: Closure, chosen: np.ndarray, order: np.ndarray, spared: int
 ) -> float:
@@ -80,7 +80,7 @@ def drop_needless(
     return record
 
 
-@kernel
+@lean_kernel
 def simplify(
     grounding: Grounding,
     objective: Objective,

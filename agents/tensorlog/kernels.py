@@ -10,10 +10,9 @@ The last axis of every float array is one vector of `LANES` rule chains. For eac
 from typing import Any
 
 import numpy as np
-from numba import njit
 
-from agents.datalog.store import kernel
 from agents.nlm.vectors import LANES, fill, load, store
+from frgr_gym.compiled import kernel, kernel_with, lean_kernel
 
 UNION, INTERSECTION = -2, -1  # their places among the operators
 
@@ -21,17 +20,17 @@ Arrays = tuple[np.ndarray, ...]
 Vector = Any
 
 
-@kernel
+@lean_kernel
 def _get(rows: np.ndarray, row: int) -> Vector:
     return load(rows, row * LANES)
 
 
-@kernel
+@lean_kernel
 def _add(rows: np.ndarray, row: int, vector: Vector) -> None:
     store(rows, row * LANES, load(rows, row * LANES) + vector)
 
 
-@kernel
+@lean_kernel
 def _read(memory: np.ndarray, attention: np.ndarray, slots: int) -> Vector:
     """One entity's memory, weighted by the attention over its first slots."""
     total = fill(0.0)
@@ -40,7 +39,7 @@ def _read(memory: np.ndarray, attention: np.ndarray, slots: int) -> Vector:
     return total
 
 
-@kernel
+@lean_kernel
 def _unread(
     memory: np.ndarray, attention: np.ndarray, slots: int, d_read: Vector, d_memory: np.ndarray, d_attention: np.ndarray
 ) -> None:
@@ -50,7 +49,7 @@ def _unread(
         _add(d_attention, slot, _get(memory, slot) * d_read)
 
 
-@njit(cache=True)
+@kernel
 def _workspace(entities: int, slots: int) -> Arrays:
     """Entities get rows of the memory as they are reached, so the pages beyond a query's reach are never touched."""
     row_of = np.full(entities, -1, np.int32)
@@ -59,7 +58,7 @@ def _workspace(entities: int, slots: int) -> Arrays:
     return row_of, reached, counts, np.empty((entities, slots, LANES), np.float32)
 
 
-@kernel
+@lean_kernel
 def _propagate(
     graph: Arrays, operators: np.ndarray, inputs: np.ndarray, source: int, hidden: np.ndarray, workspace: Arrays
 ) -> None:
@@ -88,7 +87,7 @@ def _propagate(
         counts[step + 1] = count
 
 
-@njit(cache=True, fastmath=True)
+@kernel_with(fastmath=True)
 def forward(graph: Arrays, attention: Arrays, queries: np.ndarray, sources: np.ndarray, hidden: np.ndarray) -> Arrays:
     """How many entities each query reaches; then, query after query, those entities and their scores."""
     operators, inputs, answer = attention
@@ -110,7 +109,7 @@ def forward(graph: Arrays, attention: Arrays, queries: np.ndarray, sources: np.n
     return sizes, entities[:end], scores[:end]
 
 
-@kernel
+@lean_kernel
 def _unpropagate(
     graph: Arrays, attention: Arrays, hidden: np.ndarray, workspace: Arrays, d_memory: np.ndarray, d_attention: Arrays
 ) -> None:
@@ -138,7 +137,7 @@ def _unpropagate(
             _unread(memory[row], inputs[step, 1], step + 1, d_second, d_memory[row], d_inputs[step, 1])
 
 
-@njit(cache=True)
+@kernel
 def backward(
     graph: Arrays, attention: Arrays, queries: np.ndarray, sources: np.ndarray, hidden: np.ndarray, d_scores: np.ndarray
 ) -> Arrays:
