@@ -15,7 +15,8 @@ from agents.learning.heads import machine_output, make_head
 from agents.learning.recipes import Recipe
 from agents.nlm import LogicMachine
 from agents.runs.folder import load_weights
-from frgr_gym import ARITY, InputError, OneStepTask, Task, checks
+from frgr_gym import ARITY, InputError, OneStepTask, Task
+from frgr_gym.wording import suggest
 
 SHIPPED = Path(__file__).parent / "shipped"
 
@@ -140,7 +141,7 @@ def load_policy(source: str | Path, device: str = "cpu") -> Policy:
         named = {name.lower(): file for name, file in shipped.items()}
         name = str(source).lower().removeprefix("frgr/").removesuffix("-v0")
         if name not in named:
-            raise InputError(f"{source} is neither a run folder nor a shipped policy. {checks.suggest(name, shipped)}")
+            raise InputError(f"{source} is neither a run folder nor a shipped policy. {suggest(name, shipped)}")
         path = named[name]
     arrays, description = load_weights(path)
     try:

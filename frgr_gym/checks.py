@@ -1,6 +1,5 @@
 """Checks of what users pass in. Each returns the clean value or raises an InputError."""
 
-import difflib
 import reprlib
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from frgr_gym.errors import InputError
+from frgr_gym.wording import suggest
 
 show = reprlib.repr  # a wrong value may be huge
 
@@ -27,14 +27,6 @@ def choice(what: str, value: Any, known: Collection[str]) -> str:
     if not isinstance(value, str) or value not in known:
         raise InputError(f"There is no {what} {show(value)}. {suggest(str(value), known)}")
     return value
-
-
-def suggest(name: str, known: Collection[str]) -> str:
-    """A sentence with the near matches of a misspelt name, or else all the names."""
-    by_lower_case = {other.lower(): other for other in known}
-    if near := difflib.get_close_matches(name.lower(), by_lower_case):
-        return f"Did you mean {' or '.join(by_lower_case[match] for match in near)}?"
-    return f"Choose among {', '.join(known)}."
 
 
 def fields(instance: Any, *names: str) -> list[Any]:

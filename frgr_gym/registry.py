@@ -10,6 +10,7 @@ from gymnasium.envs.registration import load_env_creator, parse_env_id
 from frgr_gym import checks, contract
 from frgr_gym.errors import InputError
 from frgr_gym.task import Task
+from frgr_gym.wording import suggest
 
 ENV = "frgr_gym.env:TaskEnv"
 VECTOR_ENV = "frgr_gym.vector:TaskVectorEnv"
@@ -125,7 +126,7 @@ def _registered(wanted: str) -> str:
         if wanted.lower() in map(str.lower, (id, name, f"{name}-v{version}", f"{namespace}/{name}")):
             return id
     names = ours if "/" in wanted else [parse_env_id(id)[1] for id in ours]
-    raise InputError(f"There is no task {checks.show(wanted)}. {checks.suggest(wanted, names)}")
+    raise InputError(f"There is no task {checks.show(wanted)}. {suggest(wanted, names)}")
 
 
 for _name, (_path, _arguments) in BUILT_IN.items():

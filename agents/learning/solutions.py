@@ -10,6 +10,7 @@ from agents.learning import rollouts, scoring
 from agents.policy import Policy
 from agents.runs.files import write_atomically
 from frgr_gym import Episodes, OneStepTask, SequentialTask, State, Task
+from frgr_gym.wording import counted
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Solution:
 
     def _plan(self, plan: list[str]) -> list[str]:
         assert isinstance(self.task, SequentialTask)
-        steps = _counted(len(plan), "step")
+        steps = counted(len(plan), "step")
         if self.solved:
             verdict = f"Solved in {steps}."
         elif len(plan) == self.task.horizons(self.start)[0]:
@@ -72,11 +73,7 @@ class Solution:
         said, wrong, missed = ([tuple(atom) for atom in summary[kind]] for kind in ("conclusions", "wrong", "missed"))
         remarks = dict.fromkeys(said, "") | dict.fromkeys(wrong, "  wrong") | dict.fromkeys(missed, "  missed")
         lines = [f"{self.task.name}({', '.join(map(str, atom))}){remark}" for atom, remark in remarks.items()]
-        count = _counted(len(said), "conclusion")
+        count = counted(len(said), "conclusion")
         if self.solved:
             return [*lines, f"Solved: {count}, none wrong and none missed."]
         return [*lines, f"Not solved: {count}, {len(wrong):,} wrong and {len(missed):,} missed."]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,6 +1,5 @@
 """A machine that learnt a relation of one database, applied to another."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from agents.runs.folder import open_run
 from agents.runs.options import Options, check_range
 from frgr_gym import InputError
 from frgr_gym.facts import Facts, read_facts
+from frgr_gym.wording import listed
 
 NOTES = {
     "missing": "These facts have no {}, which the machine may rely on and will take to be false everywhere. "
@@ -47,8 +47,8 @@ def apply(config: Application) -> dict[str, Any]:
     inputs = Facts({name: facts[name] for name in schema.relations if facts.get(name)})
     if not inputs:
         raise InputError(
-            f"{config.facts} has none of the relations that this machine reads: {_listed(schema.relations)}. "
-            f"It has {_listed(facts)}. Name them alike."
+            f"{config.facts} has none of the relations that this machine reads: {listed(schema.relations)}. "
+            f"It has {listed(facts)}. Name them alike."
         )
     gaps = {
         "missing": [name for name in schema.relations if name not in inputs],
@@ -61,7 +61,7 @@ def apply(config: Application) -> dict[str, Any]:
     with limit_threads(config.threads), Display(config.quiet) as display:
         for gap, names in gaps.items():
             if names:
-                display.note(NOTES[gap].format(_listed(names)))
+                display.note(NOTES[gap].format(listed(names)))
         inferred, reached = inference.infer(policy, graph, extent, given, display)
         test = {}
         if given:
@@ -93,7 +93,3 @@ def _check_columns(schema: Schema, facts: Facts, path: Path) -> None:
             raise InputError(
                 f"{name!r} has {facts.arity(name)} column(s) in {path}, and had {arity} in training. Make them alike."
             )
-
-
-def _listed(names: Collection[str]) -> str:
-    return ", ".join(map(repr, list(names)[:20])) + (", …" if len(names) > 20 else "")

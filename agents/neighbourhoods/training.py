@@ -24,6 +24,7 @@ from agents.policy import Design, Observation
 from agents.runs.files import to_json
 from frgr_gym import InputError
 from frgr_gym.facts import Fact, Facts, read_facts, write_facts
+from frgr_gym.wording import listed
 
 if TYPE_CHECKING:
     from agents.supervised import Config
@@ -216,7 +217,7 @@ def open_training(config: "Config") -> Iterator[FactsTraining]:
     assert config.facts is not None
     facts = read_facts(config.facts)
     if config.target is None:
-        raise InputError(f"Name the relation to learn with --target: {', '.join(map(repr, list(facts)[:20]))}.")
+        raise InputError(f"Name the relation to learn with --target: {listed(facts)}.")
     given, inputs = facts.require(config.target), facts.without(config.target, *config.without)
     if len(given[0]) > MAX_ARITY:
         raise InputError(f"{config.target!r} has {len(given[0])} columns, and the limit is {MAX_ARITY}. Split it.")

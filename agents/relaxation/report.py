@@ -6,12 +6,9 @@ from agents.datalog import format_fact, format_rule
 from agents.relaxation.problem import Problem
 from agents.relaxation.settings import MAX_NOISE, Settings
 from agents.relaxation.synthesis import Result
+from frgr_gym.wording import counted, listed
 
 SHOWN = 20  # wrong tuples of each kind
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def headline(problem: Problem, settings: Settings, result: Result) -> str:
@@ -24,7 +21,7 @@ def headline(problem: Problem, settings: Settings, result: Result) -> str:
         if unreached := [name for name, rows in problem.expected.items() if rows and name not in heads]:
             lines.append(f"No candidate has {' or '.join(unreached)} as its head.")
     if strangers := problem.strangers():
-        lines.append(f"No input holds {', '.join(map(repr, strangers[:5]))}{', …' * (len(strangers) > 5)}.")
+        lines.append(f"No input holds {listed(strangers, 5)}.")
     share = float(Context(prec=2, rounding=ROUND_UP).divide(result.errors, max(problem.count_labels(), 1)))
     if result.rules and share <= MAX_NOISE:
         lines.append(f"If some labels may be wrong, --noise {share:g} is enough for the program below.")

@@ -1,6 +1,5 @@
 """Relations over named entities."""
 
-import difflib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain
@@ -8,6 +7,7 @@ from itertools import chain
 import numpy as np
 
 from frgr_gym.errors import InputError
+from frgr_gym.wording import suggest
 
 Fact = tuple[str, ...]
 
@@ -79,12 +79,7 @@ class Facts(Mapping[str, list[Fact]]):
 
 def not_found(kind: str, name: str, known: Collection[str]) -> InputError:
     """The error for a misspelt relation or entity."""
-    by_lower_case = {other.lower(): other for other in known}
-    near = [by_lower_case[match] for match in difflib.get_close_matches(name.lower(), by_lower_case, n=5)]
-    if near:
-        return InputError(f"There is no {kind} {name!r}. Did you mean {' or '.join(map(repr, near))}?")
-    listed = ", ".join(map(repr, sorted(known)[:20])) + (", …" if len(known) > 20 else "")
-    return InputError(f"There is no {kind} {name!r}. Choose among {listed}.")
+    return InputError(f"There is no {kind} {name!r}. {suggest(name, known, repr)}")
 
 
 def split_entities(count: int, seed: int, held_out: float = 0.2) -> tuple[np.ndarray, np.ndarray]:

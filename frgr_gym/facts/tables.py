@@ -8,6 +8,7 @@ from frgr_gym.errors import InputError
 from frgr_gym.facts import headers
 from frgr_gym.facts.database import Fact, Facts
 from frgr_gym.facts.rows import SEPARATORS, Row, read_text, split_rows, widths
+from frgr_gym.wording import counted
 
 SOUFFLE_SUFFIXES = (".facts", ".expected")
 TITLE_ROWS = 10
@@ -147,7 +148,7 @@ def _check_width(path: Path, rows: list[Row], width: int, why: str) -> None:
         if len(cells) != width:
             title = " If it is a title, delete it or start it with '# '." if line == rows[0][0] <= TITLE_ROWS else ""
             raise InputError(
-                f"{path}, line {line}: expected {width} column{'s' * (width > 1)} ({why}), but found {len(cells)}: "
+                f"{path}, line {line}: expected {counted(width, 'column')} ({why}), but found {len(cells)}: "
                 f"{' | '.join(cells)[:80]!r}. Correct the row; a name that holds the separator needs double quotes."
                 + title
             )
