@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from frgr_gym import InputError
+from frgr_gym import InputError, checks
 
 MAX_INSTANCES = 1_000_000
 
@@ -48,15 +48,7 @@ class Schedule:
     """With a fixed set of examples, the share that is kept for the last lesson before the rest are dealt evenly."""
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if isinstance(getattr(Schedule, name), float):
-                valid, expected = isinstance(value, int | float) and 0 <= value <= 1, "a number from 0 to 1"
-            else:
-                low = 0 if name == "patience" else 1
-                valid = isinstance(value, int) and low <= value <= MAX_INSTANCES
-                expected = f"a whole number from {low} to {MAX_INSTANCES:,}"
-            if not valid:
-                raise InputError(f"The curriculum's {name} must be {expected}; got {value!r}.")
+        checks.in_ranges(self, whole=(1, MAX_INSTANCES), real=(0, 1), patience=(0, MAX_INSTANCES))
         if self.first > self.last:
             raise InputError(f"The last lesson (n = {self.last}) comes before the first (n = {self.first}). Raise it.")
         if self.replay_failed + self.replay_solved > 1:

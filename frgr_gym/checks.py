@@ -1,8 +1,9 @@
 """Checks of what users pass in. Each returns the clean value or raises an InputError."""
 
+import dataclasses
 import reprlib
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,11 +12,27 @@ from frgr_gym.wording import suggest
 
 show = reprlib.repr  # a wrong value may be huge
 
+Range = tuple[float, float]
+
 
 def integer(what: str, value: Any, low: int, high: int) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or not low <= value <= high:
         raise InputError(f"{what} must be an integer from {low} to {high:,}, but it is {not_a_number(value)}.")
     return int(value)
+
+
+def in_ranges(numbers: Any, whole: Range, real: Range, **ranges: Range) -> None:
+    """A dataclass's fields, by their types. One that `ranges` does not name has the range `whole` or `real`."""
+    for spec in dataclasses.fields(numbers):
+        name, value, kind = spec.name, getattr(numbers, spec.name), cast(type, spec.type)
+        low, high = ranges.get(name, whole if kind is int else real)
+        if kind is int:
+            integer(name, value, int(low), int(high))
+        elif kind is float:
+            if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+                raise InputError(f"{name} must be a number from {low} to {high:,}, but it is {not_a_number(value)}.")
+        elif not isinstance(value, kind):
+            raise InputError(f"{name} must be a {kind.__name__}, but it is {show(value)}.")
 
 
 def not_a_number(value: Any) -> str:

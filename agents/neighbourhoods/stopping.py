@@ -2,12 +2,12 @@
 
 import enum
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from frgr_gym import InputError
+from frgr_gym import checks
 
 THRESHOLDS = np.array(sorted(np.arange(-6, 6.1, 0.25), key=abs))  # of equally good ones, the nearest to 0 wins
 PROGRESS = 0.98  # of the lowest loss so far
@@ -25,9 +25,7 @@ class Patience:
     """Machines to train, while they settle without having learnt the relation."""
 
     def __post_init__(self) -> None:
-        for name, value in ((spec.name, getattr(self, spec.name)) for spec in fields(self)):
-            if not isinstance(value, int) or not int(name != "decays") <= value <= 10**6:
-                raise InputError(f"{name} must be a whole number from {int(name != 'decays')} up; got {value!r}.")
+        checks.in_ranges(self, whole=(1, 10**6), real=(0, 1), decays=(0, 10**6))
 
 
 class Marks(NamedTuple):

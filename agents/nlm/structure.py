@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from numbers import Integral
 
 from frgr_gym import InputError
+from frgr_gym.checks import integer
 
 MAX_DEPTH = 256
 MAX_BREADTH = 5
@@ -62,16 +62,16 @@ class Structure:
     def __init__(
         self, inputs: Mapping[int, int], outputs: Iterable[int], depth: int, breadth: int, width: int, residual: bool
     ) -> None:
-        depth, width = _whole("depth", depth, 1, MAX_DEPTH), _whole("width", width, 1, MAX_WIDTH)
-        self.breadth = _whole("breadth", breadth, 1, MAX_BREADTH)
+        depth, width = integer("depth", depth, 1, MAX_DEPTH), integer("width", width, 1, MAX_WIDTH)
+        self.breadth = integer("breadth", breadth, 1, MAX_BREADTH)
         if not isinstance(inputs, Mapping) or not isinstance(outputs, Iterable):
             raise InputError("Give inputs as {arity: predicates} and outputs as a list of arities: {2: 4} and [1].")
         counts = {
-            _whole("An input's arity (at most the breadth)", r, 0, breadth): _whole("Predicates", c, 0, MAX_PREDICATES)
+            integer("An input's arity (up to the breadth)", r, 0, breadth): integer("Predicates", c, 0, MAX_PREDICATES)
             for r, c in inputs.items()
         }
         self.inputs = {r: Source(r, counts[r]) for r in sorted(counts) if counts[r]}
-        arities = sorted({_whole("An output's arity (at most the breadth)", r, 0, breadth) for r in outputs})
+        arities = sorted({integer("An output's arity (up to the breadth)", r, 0, breadth) for r in outputs})
         if not any(self.inputs) or not arities:
             raise InputError(f"A machine needs an input of arity 1 or more and an output; got {inputs} and {outputs}.")
 
@@ -116,9 +116,3 @@ class Structure:
     @property
     def top_arity(self) -> int:
         return max(source.arity for source in (*self.inputs.values(), *self.units))
-
-
-def _whole(what: str, value: object, low: int, high: int) -> int:
-    if not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"{what} must be a whole number from {low} to {high:,}; got {value!r}.")
-    return int(value)
