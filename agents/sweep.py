@@ -10,7 +10,6 @@ import tyro
 
 from agents.runs import command
 from agents.runs.display import Display
-from agents.runs.files import write_atomically
 from agents.runs.folder import lock
 from agents.runs.options import check_range
 from agents.sweeps.cluster import run_on_ray
@@ -20,6 +19,7 @@ from agents.sweeps.results import Results
 from agents.sweeps.table import markdown
 from agents.sweeps.workers import Crash, run_locally
 from frgr_gym import InputError
+from frgr_gym.atomic import write_atomically
 
 
 @dataclasses.dataclass

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from agents.runs.files import write_atomically
 from agents.runs.metrics import ROWS
+from frgr_gym.atomic import write_atomically
 from frgr_gym.rendering.canvas import STAGE, Box, Canvas
 from frgr_gym.rendering.palette import AMBER, BLUE, GREEN, INK, MUTED, RED, RULE, VIOLET, tint
 

@@ -16,7 +16,6 @@ from agents.learning.options import MachineOptions
 from agents.learning.recipes import Recipe
 from agents.policy import Design, Observation, Policy, as_device
 from agents.runs.display import Display
-from agents.runs.files import write_atomically
 from agents.runs.folder import Run, open_run
 
 CHECKPOINT_SECONDS = 2.0
@@ -159,7 +158,7 @@ class Loop(ABC):
         )
         if frgr := self.learner.frgr:
             report = reflection(frgr, self.policy.machine, self.policy.design.predicates)
-            write_atomically(self.run.path / REFLECTION, report)
+            self.run.write(REFLECTION, report)
             self.display.note(f"{report.splitlines()[0]} See {REFLECTION}.")
 
     def _summarise(self, first: Mapping[str, Any], test: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from agents.learning import rollouts, scoring
 from agents.policy import Policy
-from agents.runs.files import write_atomically
 from frgr_gym import Episodes, OneStepTask, SequentialTask, State, Task
+from frgr_gym.atomic import write_atomically
 from frgr_gym.wording import counted
 
 

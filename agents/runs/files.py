@@ -1,4 +1,4 @@
-"""Files that are either whole or as they were: atomic writes, and checksummed archives of arrays and JSON."""
+"""Checksummed archives of arrays and JSON, which checkpoints and weights are kept in."""
 
 import hashlib
 import json
@@ -12,34 +12,13 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from frgr_gym import InputError
+from frgr_gym.atomic import write_atomically
 
 FORMAT = 1
-PARTIAL = ".partial"
 # safetensors orders its metadata at random, so one key holds it all: equal contents then give equal bytes.
 HEADER = "frgr-gym"
 
 Arrays = dict[str, np.ndarray]
-
-
-def write_atomically(path: Path, content: str | bytes) -> None:
-    """After a kill, a power cut or a full disk, `path` holds its old content or the new."""
-    partial = path.with_name(f".{path.name}{PARTIAL}")
-    try:
-        with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        partial.unlink(missing_ok=True)
-    if os.name == "posix":  # the rename lasts only once the folder is on disk too
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
 
 
 def to_json(value: Any, indent: int | None = None) -> str:

@@ -19,6 +19,7 @@ from agents.runs import files
 from agents.runs.metrics import Metrics
 from agents.runs.options import Options, flag
 from frgr_gym import InputError
+from frgr_gym.atomic import PARTIAL, write_atomically
 
 RECORD, SUMMARY, LOCK = "run.json", "summary.json", ".lock"
 CHECKPOINT, WEIGHTS = "checkpoint.safetensors", "weights.safetensors"
@@ -54,7 +55,7 @@ class Run:
 
     def write(self, name: str, content: str | bytes) -> None:
         """Write any other file of the run, such as program.dl."""
-        files.write_atomically(self.path / name, content)
+        write_atomically(self.path / name, content)
 
     def log(self, step: int, values: Mapping[str, Any]) -> None:
         """Add a row to metrics.jsonl, and its numbers to TensorBoard."""
@@ -157,7 +158,7 @@ def _is_unused(folder: Path) -> bool:
     """Absent, empty, or holding only what a kill leaves before run.json is written."""
     if not folder.is_dir():
         return not folder.exists()
-    return all(file.name in (LOCK, f".{RECORD}{files.PARTIAL}") for file in folder.iterdir())
+    return all(file.name in (LOCK, f".{RECORD}{PARTIAL}") for file in folder.iterdir())
 
 
 def _claim(wanted: Path, stack: ExitStack) -> Path:

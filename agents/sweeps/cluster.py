@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from agents.runs.files import write_atomically
 from agents.runs.folder import CHECKPOINT, RECORD, lock
 from agents.sweeps.plan import Trial
 from agents.sweeps.workers import ATTEMPTS, Crash, Outcome, Outcomes, train
 from frgr_gym import InputError
+from frgr_gym.atomic import write_atomically
 
 Files = dict[str, bytes]
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agents.runs.files import write_atomically
 from agents.sweeps.plan import Trial
 from agents.sweeps.workers import Crash, Outcome
 from frgr_gym import InputError
+from frgr_gym.atomic import write_atomically
 
 Row = dict[str, str]
 Key = tuple[str, str, int]

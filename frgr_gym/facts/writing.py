@@ -1,9 +1,11 @@
 """Facts written by name, as CSV that a spreadsheet shows as text and the reader reads back."""
 
 import csv
+import io
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from frgr_gym.atomic import write_atomically
 from frgr_gym.errors import InputError
 from frgr_gym.facts.database import Fact, Facts
 from frgr_gym.facts.rows import FORMULA
@@ -26,14 +28,13 @@ def write_facts(path: str | Path, relations: Mapping[str, Iterable[Fact]]) -> No
 
 
 def _write_csv(path: Path, header: Fact, rows: Iterable[Fact]) -> None:
-    draft = path.with_name(f".{path.name}.part")
+    text = io.StringIO()
+    csv.writer(text).writerow(header)
+    # The quotes keep a name's semicolons inside its cell; the byte-order mark tells Excel that this is UTF-8.
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_escape, rows))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        # The byte-order mark tells Excel that this is UTF-8; the quotes keep a name's semicolons inside its cell.
-        with draft.open("w", encoding="utf-8-sig", newline="") as file:
-            csv.writer(file).writerow(header)
-            csv.writer(file, quoting=csv.QUOTE_ALL).writerows(map(_escape, rows))
-        draft.replace(path)
+        write_atomically(path, text.getvalue().encode("utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 
