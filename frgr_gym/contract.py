@@ -1,6 +1,5 @@
 """What a task must keep to. A mistake in a user's class is reported when the task is made, by the method's name."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -32,7 +31,7 @@ def check_layout(task: Task) -> None:
 
 
 def check_size(task: Task, num_envs: int) -> None:
-    needed = num_envs * max(sum(map(math.prod, task.shapes.values())), task.action_count)
+    needed = num_envs * max(task.fact_count, task.action_count)
     if needed > MAX_BYTES:
         raise InputError(
             f"One step of {task.name} with n={task.n} and num_envs={num_envs} would return {needed >> 20:,} MiB, "

@@ -1,5 +1,6 @@
 """What all tasks share. A task holds no episode: it is a set of functions on batches."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -61,6 +62,11 @@ class Task(ABC):
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """The shape of each array in one observation."""
         return {key: (self.objects,) * ARITY[key] + (len(names),) for key, names in self.predicates.items() if names}
+
+    @property
+    def fact_count(self) -> int:
+        """The number of facts in one observation, true or false."""
+        return sum(map(math.prod, self.shapes.values()))
 
     @property
     def has_expert(self) -> bool:

@@ -7,8 +7,8 @@ import numpy as np
 
 from agents.datalog.database import evaluate
 from agents.datalog.rules import Row, Rule
+from agents.learning.recipes import sizes_to_test
 from frgr_gym import ARITY, InputError, OneStepTask, make_task
-from frgr_gym.tasks.family import FamilyTask
 
 MAX_ATOMS = 20_000_000  # in the observations and targets of all the examples together
 TRAINING, TESTING = 0, 1  # one seed gives the two unrelated streams
@@ -37,7 +37,7 @@ def target_name(task: OneStepTask) -> str:
 
 
 def training_examples(task: OneStepTask, count: int, seed: int) -> Examples:
-    atoms = count * (task.action_count + sum(int(np.prod(shape)) for shape in task.shapes.values()))
+    atoms = count * (task.action_count + task.fact_count)
     if atoms > MAX_ATOMS:
         raise InputError(f"{count:,} examples hold {atoms:,} atoms, and the limit is {MAX_ATOMS:,}. Use fewer.")
     return as_examples(task, task.generate(np.random.default_rng([seed, TRAINING]), count))
@@ -83,8 +83,9 @@ def score(rules: Sequence[Rule], task: OneStepTask, episodes: int, rng: np.rando
 def score_at_both_sizes(
     rules: Sequence[Rule], env: str, arguments: Mapping[str, Any], seed: int, episodes: int = 100
 ) -> dict[str, dict[str, float]]:
-    """A summary's "test": the scores at the training size and at the papers' large one, by n."""
+    """A summary's "test": the scores at the training size and at one as much larger as the papers', by n."""
     task = one_step_task(env, arguments)
-    large = min(task.n * (5 if isinstance(task, FamilyTask) else 2), task.max_n)
+    usual = sizes_to_test(task)
+    large = min(task.n * usual[-1] // usual[0], task.max_n)
     rng = np.random.default_rng([seed, TESTING])
     return {str(n): score(rules, one_step_task(env, {**arguments, "n": n}), episodes, rng) for n in (task.n, large)}

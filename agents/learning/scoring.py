@@ -1,7 +1,6 @@
 """How well a policy does on fresh instances."""
 
 import contextlib
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -12,6 +11,7 @@ from agents.learning.recipes import entry_for
 from agents.nlm.limits import require_memory
 from agents.policy import Policy
 from agents.runs.display import Display
+from agents.runs.scores import share, tabulate
 from frgr_gym import Episodes, InputError, OneStepTask, SequentialTask, State, Task, make_task
 
 FACTS_AT_ONCE = 2**21  # so that a batch's floats stay in the cache
@@ -27,14 +27,10 @@ def task_to_test(env: str, arguments: Mapping[str, Any], n: int) -> Task:
     return task
 
 
-def count_facts(task: Task) -> int:
-    return sum(math.prod(shape) for shape in task.shapes.values())
-
-
 def require_room(policy: Policy, task: Task, states: int = 1) -> None:
     """Refuse a size that this policy cannot be run at, before an instance of it is drawn."""
     outputs = sum(task.objects**r * channels for r, channels in policy.machine.output_channels.items())
-    needed = policy.machine.engine.bytes_needed(task.objects) + states * (6 * count_facts(task) + 4 * outputs)
+    needed = policy.machine.engine.bytes_needed(task.objects) + states * (6 * task.fact_count + 4 * outputs)
     require_memory(needed, task.objects)
 
 
@@ -55,7 +51,7 @@ def passes(policy: Policy, margin: float, task: Task, state: State) -> np.ndarra
 
 def fresh(task: Task, episodes: int, seed: int) -> Iterator[State]:
     """Test instances, from a stream that no training run draws on."""
-    rng, size = np.random.default_rng([seed, 3, task.n]), max(1, FACTS_AT_ONCE // count_facts(task))
+    rng, size = np.random.default_rng([seed, 3, task.n]), max(1, FACTS_AT_ONCE // task.fact_count)
     for first in range(0, episodes, size):
         yield task.generate(rng, min(size, episodes - first))
 
@@ -92,8 +88,8 @@ def _score_conclusions(policy: Policy, task: OneStepTask, batches: Iterator[Stat
         "success_rate": successes / episodes,
         "mean_steps": 1.0,
         "floor": empties / episodes,
-        "precision": found / concluded if concluded else None,
-        "recall": found / wanted if wanted else None,
+        "precision": share(found, concluded),
+        "recall": share(found, wanted),
     }
 
 
@@ -113,9 +109,5 @@ def show(display: Display, test: Mapping[str, Scores]) -> None:
     """A row for each size."""
     if test:
         first = next(iter(test.values()))
-        keys = [key for key in first if key != "mean_steps" or "floor" not in first]
-        rows = [
-            [n, *("–" if scores[key] is None else format(scores[key], COLUMNS[key][1]) for key in keys)]
-            for n, scores in test.items()
-        ]
-        display.table(["n", *(COLUMNS[key][0] for key in keys)], rows, title="On fresh instances:")
+        columns = {key: COLUMNS[key] for key in first if key != "mean_steps" or "floor" not in first}
+        tabulate(display, "On fresh instances:", "n", test, columns)

@@ -14,6 +14,7 @@ from agents.neighbourhoods.pages import Extent, Pages, atoms, deal, observe
 from agents.nlm.limits import require_memory
 from agents.policy import Policy
 from agents.runs.display import Display
+from agents.runs.scores import agreement, share, tabulate
 from frgr_gym import ARITY
 from frgr_gym.facts import Fact, write_facts
 
@@ -75,24 +76,12 @@ def infer(
 def score(entities: set[str], given: Collection[Fact], inferred: set[Fact], reached: set[Fact]) -> dict[str, Any]:
     """Over all the tuples that start with these entities: a fact that the machine was never asked about is missed."""
     true, said = ({fact for fact in facts if fact[0] in entities} for facts in (given, inferred))
-    right = len(true & said)
-    return {
-        "entities": len(entities),
-        "true": len(true),
-        "inferred": len(said),
-        "precision": right / len(said) if said else None,
-        "recall": right / len(true) if true else None,
-        "f1": 2 * right / (len(true) + len(said)) if true or said else None,
-        "within_reach": len(true & reached) / len(true) if true else None,
-    }
+    counts = {"entities": len(entities), "true": len(true), "inferred": len(said)}
+    return {**counts, **agreement(said, true), "within_reach": share(len(true & reached), len(true))}
 
 
 def show(display: Display, target: str, scores: Mapping[str, Mapping[str, Any]]) -> None:
-    rows = [
-        [name, *("–" if row[key] is None else format(row[key], style) for key, (_, style) in COLUMNS.items())]
-        for name, row in scores.items()
-    ]
-    display.table([target, *(title for title, _ in COLUMNS.values())], rows, title="By a fact's first entity:")
+    tabulate(display, "By a fact's first entity:", target, scores, COLUMNS)
 
 
 def write(folder: Path, display: Display, graph: Graph, given: Collection[Fact], inferred: set[Fact]) -> dict[str, int]:

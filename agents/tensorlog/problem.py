@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from agents.datalog import Rule
+from agents.runs.scores import share
 from agents.tensorlog.controller import Controller
 from agents.tensorlog.graph import Graph
 from agents.tensorlog.model import Model
@@ -88,4 +89,4 @@ class Problem(ABC):
 
 def quality(right: int, derived: int) -> dict[str, Any]:
     """Support is the number of true facts that a rule derives; precision, their share of all that it derives."""
-    return {"support": right, "precision": right / derived if derived else None}
+    return {"support": right, "precision": share(right, derived)}

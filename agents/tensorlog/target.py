@@ -10,6 +10,7 @@ from torch import Tensor
 
 from agents.datalog.database import Database
 from agents.datalog.instances import one_step_task, score_at_both_sizes, training_examples
+from agents.runs.scores import agreement
 from agents.tensorlog.bodies import variants
 from agents.tensorlog.covering import cover, precise_enough
 from agents.tensorlog.graph import Graph, Operator, operators_of
@@ -91,12 +92,7 @@ class HeldOutEntities(OneRelation):
             derived = {fact for fact in self.database.consequences([rule]) if fact[0] not in self.subject_names}
             figures |= {f"held_out_{key}": value for key, value in quality(len(derived & wanted), len(derived)).items()}
             found |= derived
-        right = len(found & wanted)
-        test = {
-            "precision": right / len(found) if found else None,
-            "recall": right / len(wanted) if wanted else None,
-            "f1": 2 * right / (len(found) + len(wanted)) if found or wanted else None,
-        }
+        test = agreement(found, wanted)
         if model.heads[0].arity == 2:
             held_out, known = (
                 Graph.of(Facts({self.name: rows}), self.graph.entities, model.heads) for rows in (wanted, self.truth)
