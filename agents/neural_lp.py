@@ -77,14 +77,16 @@ def train(config: Config) -> dict[str, Any]:
     depths = [config.steps] if config.steps else problem.depths
     problem.check_size(max(depths), config.rank, config.batch)
 
-    import torch
-
+    from agents.learning.threads import limit_threads
     from agents.tensorlog import answering, report, saving
 
     if config.query:
         answering.parse_query(config.query, problem.labels.operators, problem.facts)
-    torch.set_num_threads(config.threads)
-    with open_run(saving.KIND, f"{problem.name}-neural-lp", config) as run, Display(config.quiet) as display:
+    with (
+        limit_threads(config.threads),
+        open_run(saving.KIND, f"{problem.name}-neural-lp", config) as run,
+        Display(config.quiet) as display,
+    ):
         if wide := [name for name in problem.facts if problem.facts.arity(name) > 2]:
             display.note(f"Left out, since an operator has at most two columns: {', '.join(wide)}.")
         started, update = time.perf_counter(), 0
@@ -123,11 +125,13 @@ def load_problem(config: Config) -> "Problem":
 
 def ask(config: Config, run: Path, facts: Facts | None = None) -> dict[str, Any]:
     """Answer the query with a saved run, from the facts that it was trained with unless others are given."""
+    from agents.learning.threads import limit_threads
     from agents.tensorlog import answering, report, saving
 
     assert config.query
     model, own_facts = saving.load(run)
-    answers = answering.answer(model, own_facts, facts or own_facts, config.query, config.top)
+    with limit_threads(config.threads):
+        answers = answering.answer(model, own_facts, facts or own_facts, config.query, config.top)
     report.show_answers(Display(config.quiet), config.query, answers)
     return {"answers": answers}
 

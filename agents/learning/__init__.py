@@ -1,1 +1,1 @@
-"""What `agents.reinforce` and `agents.supervised` are made of. Only `options` and `recipes` load without torch."""
+"""Training and testing a logic machine. Only `options` and `recipes` load without torch."""
