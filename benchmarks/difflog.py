@@ -27,6 +27,7 @@ from agents.difflog import Config, train
 from agents.relaxation.problem import Problem, read_problem
 from agents.relaxation.settings import SEARCHES, Settings
 from agents.relaxation.synthesis import Result, load_kernels, solve
+from benchmarks.markdown import header, row
 from tests.agents.relaxation import cases, workloads
 
 POSTER = ("polysite", "downcast", "rvcheck", "andersen", "1-call-site")
@@ -85,17 +86,6 @@ def save(problem: Problem, folder: Path) -> Path:
     tagged = (f"{line[:-1]}, Rule({tag})." if ":-" in line else line for tag, line in enumerate(lines))
     (folder / "rules.dl").write_text("\n".join(tagged))
     return folder
-
-
-def row(*cells: object) -> None:
-    texts = (f"{cell:,.1f}" if isinstance(cell, float) else str(cell) for cell in cells)
-    print("| " + " | ".join(texts) + " |", flush=True)
-
-
-def header(*cells: str) -> None:
-    print()
-    row(*cells)
-    row("---", *["--:"] * (len(cells) - 1))
 
 
 def record(task: str, seed: int, result: Result, ms: float, right: bool, **more: object) -> Run:

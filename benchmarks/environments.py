@@ -6,7 +6,6 @@ replayed from the same seed, so that the time is the environment's alone. Each f
 in processor time. A vector is in Gymnasium's default autoreset mode, where a reset takes a step and counts as one.
 """
 
-import argparse
 import os
 import time
 from collections.abc import Callable
@@ -16,17 +15,18 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import gymnasium as gym
 import numpy as np
+import tyro
 
 import frgr_gym
+from benchmarks.markdown import header, row
 
 NUM_ENVS = 256
 SINGLE_TARGET, VECTOR_TARGET = 0.5, 5  # times a single CartPole's steps a second, at n = 10
 COPIES_TARGET = 3  # a step's time over that of copying its observations, at n = 50
 PATH_RESETS_TARGET = 2000  # a second, at n = 50
-AUTHORS_FAMILIES, ONE_STEP_TARGET = (
-    3600,
-    10,
-)  # families of 20 a second from the generator of Dong et al., and times that
+AUTHORS_FAMILIES = 3600  # families of 20 a second from the generator of Dong et al.
+ONE_STEP_TARGET = 10  # times that
+
 CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "Sorting": ("Sorting", {}),
     "Path": ("Path", {}),
@@ -127,23 +127,17 @@ def larger(id: str, arguments: dict[str, Any]) -> str:
     return against(figure, f"≤ {COPIES_TARGET}×", copies <= COPIES_TARGET)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"among {list(CASES)}; all by default")
-    cases = parser.parse_args().cases or CASES
-    if unknown := set(cases) - set(CASES):
-        parser.error(f"there is no case {unknown.pop()!r}; choose among {list(CASES)}")
-    print("Steps a second, and their ratio to a single CartPole-v1's. Targets are in brackets.\n")
-    print(f"| environment | CartPole | single, n = 10 | vector of {NUM_ENVS}, n = 10 | vector of {NUM_ENVS}, larger |")
-    print("|---|--:|--:|--:|---|")
+def main(cases: tuple[str, ...] = tuple(CASES), /) -> None:
+    print("Steps a second, and their ratio to a single CartPole-v1's. Targets are in brackets.")
+    header("environment", "CartPole", "single, n = 10", *(f"vector of {NUM_ENVS}, {n}" for n in ("n = 10", "larger")))
     for case in cases:
-        name, arguments = CASES[case]
+        name, arguments = CASES[frgr_gym.checks.choice("case", case, CASES)]
         id = frgr_gym.resolve_id(name)
         cartpole = single_rate("CartPole-v1", 10_000)  # again for each row, in case the machine's load has changed
         single = beside_cartpole(single_rate(id, 10_000, n=10, **arguments), cartpole, SINGLE_TARGET)
         vector = beside_cartpole(vector_run(id, 1000, n=10, **arguments)[0], cartpole, VECTOR_TARGET)
-        print(f"| {case} | {cartpole:,.0f} | {single} | {vector} | {larger(id, arguments)} |", flush=True)
+        row(case, f"{cartpole:,.0f}", single, vector, larger(id, arguments))
 
 
 if __name__ == "__main__":
-    main()
+    tyro.cli(main)

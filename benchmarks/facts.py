@@ -8,6 +8,7 @@ from pathlib import Path
 import tyro
 
 from agents.supervised import Config, train
+from benchmarks.markdown import header, row
 from frgr_gym.facts import Facts, read_facts, write_facts
 
 COPIES, TOWNS = 10, 40
@@ -31,7 +32,7 @@ def main(family: tyro.conf.Positional[Path], seeds: int = 3) -> None:
         thin, large = Path(scratch, "thin.csv"), Path(scratch, "large.csv")
         write_facts(thin, thinned(facts, rng))
         write_facts(large, enlarged(facts, rng))
-        print("| data | target | held-out F1 by seed | CPU seconds by seed |\n|---|---|---|---|")
+        header("data", "target", "held-out F1 by seed", "CPU seconds by seed", labels=2)
         for label, path, target, without in [
             ("family", family, "uncle", ()),
             ("family", family, "father", ()),
@@ -45,7 +46,7 @@ def main(family: tyro.conf.Positional[Path], seeds: int = 3) -> None:
                 summary = train(Config(facts=path, target=target, without=without, seed=seed, out=out, quiet=True))
                 scores.append(f"{summary['test']['f1']:.3f}")
                 seconds.append(f"{time.process_time() - start:.1f}")
-            print(f"| {label} | `{target}` | {', '.join(scores)} | {', '.join(seconds)} |", flush=True)
+            row(label, f"`{target}`", ", ".join(scores), ", ".join(seconds))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from agents.nlm import LogicMachine
 from agents.nlm.layout import Layout, aligned
 from agents.nlm.plan import NONE
 from agents.nlm.vectors import CHANNEL_TILE, LANES, add_times_one_pair, channel_tile, fill, load, store
+from benchmarks.markdown import header, row
 from tests.agents.nlm.textbook import Textbook
 
 Step = Callable[[], object]
@@ -156,8 +157,8 @@ def main(seconds: float = 1.2, only: str = "", peers: bool = True) -> None:
         only: time only the workloads whose name holds this.
         peers: time the peers too.
     """
-    print("| workload | n | batch | ours, ms | textbook | PyPI peer | ratio | two threads | ÷ arithmetic | ÷ memory |")
-    print("|---" + "|--:" * 9 + "|")
+    timed = "ours, ms", "textbook", "PyPI peer"
+    header("workload", "n", "batch", *timed, "ratio", "two threads", "÷ arithmetic", "÷ memory")
     for work in (work for work in WORKLOADS if only in work.name):
         torch.manual_seed(0)
         torch.set_num_threads(1)
@@ -168,11 +169,11 @@ def main(seconds: float = 1.2, only: str = "", peers: bool = True) -> None:
             wall = milliseconds(threaded, seconds / 2, time.perf_counter)
         ours, calls = times["ours"], len(batches(work))
         others = [times[name] for name in ("textbook", "peer") if name in times]
-        row = [f"{work.name}, {'train step' if work.train else 'forward'}", str(work.n), str(work.batch)]
-        row += [f"{times[name] / calls:.3g}" if name in times else "" for name in ("ours", "textbook", "peer")]
-        row += [f"{min(others) / ours:.0f}×" if others else "", f"{wall['one'] / wall['two']:.2f}×"]
-        row += ["" if work.ragged else f"{ours / times[name]:.1f}" for name in ("arithmetic", "memory")]
-        print("|", " | ".join(row), "|", flush=True)
+        cells = [f"{work.name}, {'train step' if work.train else 'forward'}", str(work.n), str(work.batch)]
+        cells += [f"{times[name] / calls:.3g}" if name in times else "" for name in ("ours", "textbook", "peer")]
+        cells += [f"{min(others) / ours:.0f}×" if others else "", f"{wall['one'] / wall['two']:.2f}×"]
+        cells += ["" if work.ragged else f"{ours / times[name]:.1f}" for name in ("arithmetic", "memory")]
+        row(*cells)
 
 
 if __name__ == "__main__":

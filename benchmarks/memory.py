@@ -10,6 +10,7 @@ import torch
 
 from agents.learning.recipes import recipe_for
 from agents.policy import Design, Policy
+from benchmarks.markdown import header, row
 from frgr_gym import make_task
 
 CASES = [("Path", 200), ("IsUncle", 200), ("BlocksWorld", 500)]
@@ -19,7 +20,7 @@ def peak_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
-def measure(name: str, n: int) -> str:
+def measure(name: str, n: int) -> tuple[object, ...]:
     torch.set_num_threads(1)
     rng, small, task = np.random.default_rng(0), make_task(name), make_task(name, n=n)
     policy = Policy(Design.of(task, recipe_for(task)[0]))
@@ -29,16 +30,15 @@ def measure(name: str, n: int) -> str:
     start = time.thread_time()
     policy.logits(observations)
     seconds = time.thread_time() - start
-    return f"| {name} | {n} | {task.objects} | {peak_bytes() / 1e6:,.0f} | {before / 1e6:,.0f} | {seconds:.2f} |"
+    return name, n, task.objects, f"{peak_bytes() / 1e6:,.0f}", f"{before / 1e6:,.0f}", f"{seconds:.2f}"
 
 
 def main() -> None:
     """Print a Markdown table."""
-    print("| task | n | objects | peak, MB | of which the libraries | seconds a forward pass |")
-    print("|---" + "|--:" * 5 + "|")
+    header("task", "n", "objects", "peak, MB", "of which the libraries", "seconds a forward pass")
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh_process:
         for case in CASES:
-            print(fresh_process.submit(measure, *case).result(), flush=True)
+            row(*fresh_process.submit(measure, *case).result())
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ python -m benchmarks.neural_lp KG_FOLDER {speed,links,rules,tasks,beyond} [--see
 KG_FOLDER holds family, umls and kinship in Neural LP's splits. Times are CPU seconds on one thread.
 """
 
-import argparse
 import os
 import subprocess
 import sys
@@ -13,15 +12,18 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import mean
+from typing import Literal
 from unittest import mock
 
 import numpy as np
 import pandas as pd
 import torch
+import tyro
 
 from agents.neural_lp import Config, train
 from agents.tensorlog.inference import Scores
 from agents.tensorlog.link_prediction import LinkPrediction
+from benchmarks.markdown import header, row
 from frgr_gym.facts import read_splits, write_facts
 from tests.agents.tensorlog import matrices
 from tests.agents.tensorlog.graphs import families
@@ -29,16 +31,6 @@ from tests.agents.tensorlog.graphs import families
 TARGETS = ("uncle", "aunt", "nephew", "niece", "father", "mother")
 TASKS = ("HasFather", "HasSister", "IsGrandparent", "IsMGUncle", "AdjacentToRed", "4-Connectivity", "6-Connectivity")
 BEYOND = ("IsUncle", "1-OutDegree", "2-OutDegree")
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def header(*cells):
-    print()
-    row(*cells)
-    print("|---" * len(cells) + "|")
 
 
 def spread(values):
@@ -163,16 +155,18 @@ def record(path, found):
     rows.to_csv(path, index=False, float_format="%.4g")
 
 
-if __name__ == "__main__":
-    tables = {table.__name__: table for table in (speed, links, rules, tasks, beyond)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("table", choices=tables)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--csv", type=Path, help="keep a row for each run in this file")
-    arguments = parser.parse_args()
+TABLES = {table.__name__: table for table in (speed, links, rules, tasks, beyond)}
+Table = Literal["speed", "links", "rules", "tasks", "beyond"]
+
+
+def main(data: Path, table: Table, /, seeds: int = 3, csv: Path | None = None) -> None:
+    """Print a table, and keep a row for each of its runs in --csv."""
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as scratch:
-        for found in tables[arguments.table](arguments.data, arguments.seeds, Path(scratch)) or ():
-            if arguments.csv:
-                record(arguments.csv, found)
+        for found in TABLES[table](data, seeds, Path(scratch)) or ():
+            if csv:
+                record(csv, found)
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

@@ -3,14 +3,14 @@
 All on one thread, in CPU time.
 """
 
-import argparse
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
+import tyro
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
@@ -19,6 +19,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from agents.sb3 import CurriculumCallback, FRGRCallback, LogicPolicy, logic_model, make_vec_env
 from agents.sb3.models import LESSON_SETTINGS, PPO_SETTINGS, ROLLOUT, SETTINGS
+from benchmarks.markdown import header, row
 from frgr_gym import resolve_id
 
 BUDGET, NUM_ENVS, TEST_EPISODES = 30_720, 16, 100
@@ -51,12 +52,11 @@ def learn(make_model: Callable[..., Any], size: dict[str, int], seed: int) -> li
 
 
 def learning(seeds: int) -> None:
-    print("| policy | steps | seconds | last n | solved at n = 10 | solved at n = 50 |\n|---|--:|--:|--:|--:|--:|")
+    header("policy", "steps", "seconds", "last n", "solved at n = 10", "solved at n = 50")
     for name, learner in LEARNERS.items():
         steps, seconds, last, *tests = np.array([learn(*learner, seed) for seed in range(seeds)]).T
         solved = ["cannot run" if np.isnan(x).any() else f"{x.mean():.1%} ({x.min():.0%})" for x in tests]
-        cells = [name, f"{np.median(steps):,.0f}", f"{np.median(seconds):.1f}", f"{np.median(last):.0f}", *solved]
-        print("|", " | ".join(cells), "|", flush=True)
+        row(name, f"{np.median(steps):,.0f}", np.median(seconds), f"{np.median(last):.0f}", *solved)
 
 
 def rate(envs: VecEnv, steps: int) -> float:
@@ -79,20 +79,21 @@ def rate(envs: VecEnv, steps: int) -> float:
 
 
 def speed() -> None:
-    print("| task | n | environments | `DummyVecEnv` | `TaskVecEnv` | ratio |\n|---|--:|--:|--:|--:|--:|")
+    header("task", "n", "environments", "`DummyVecEnv`", "`TaskVecEnv`", "ratio")
     for name in ("Sorting", "Path", "BlocksWorld"):
         for n, count, steps in ((10, 16, 400), (10, 256, 40), (50, 16, 200)):
             theirs = rate(
                 env_util.make_vec_env(resolve_id(name), count, env_kwargs={"n": n, "render_mode": None}), steps
             )
             ours = rate(make_vec_env(name, count, n=n), steps)
-            print(f"| {name} | {n} | {count} | {theirs:,.0f} | {ours:,.0f} | {ours / theirs:.1f}× |", flush=True)
+            row(name, n, count, f"{theirs:,.0f}", f"{ours:,.0f}", f"{ours / theirs:.1f}×")
+
+
+def main(table: Literal["learning", "speed"], /, seeds: int = 5) -> None:
+    """Print a table. --seeds is for the learning one."""
+    torch.set_num_threads(1)
+    learning(seeds) if table == "learning" else speed()
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["learning", "speed"])
-    parser.add_argument("--seeds", type=int, default=5, help="for the learning table")
-    options = parser.parse_args()
-    torch.set_num_threads(1)
-    learning(options.seeds) if options.table == "learning" else speed()
+    tyro.cli(main)
