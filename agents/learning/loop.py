@@ -135,7 +135,8 @@ class Loop(ABC):
 
     def _save(self) -> None:
         parts = {"recipe": asdict(self.recipe), **self._state(), "learner": self.learner.state_dict()}
-        self.run.save_checkpoint(parts | {"tally": asdict(self.tally), "rng": self.rng.bit_generator.state})
+        parts |= {"tally": asdict(self.tally), "rng": self.rng.bit_generator.state}
+        self.run.save_checkpoint(parts, data=["curriculum"])  # a task's instances may hold infinite distances
         self._save_weights()
         self._saved = time.perf_counter()
 

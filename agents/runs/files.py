@@ -31,11 +31,16 @@ def check_format(path: Path, version: int) -> None:
         raise InputError(f"{path} has format {version}, and this frgr-gym reads {FORMAT}. Upgrade frgr-gym.")
 
 
-def save_archive(path: Path, kind: str, arrays: Mapping[str, np.ndarray], description: Any) -> None:
-    """Write named arrays and a JSON description of them as one safetensors file."""
+def save_archive(
+    path: Path, kind: str, arrays: Mapping[str, np.ndarray], description: Any, exempt: tuple[str, ...] = ()
+) -> None:
+    """Write named arrays and a JSON description of them as one safetensors file.
+
+    They must be finite, unless their names start with one of `exempt`.
+    """
     tensors = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     for name, tensor in tensors.items():
-        if tensor.dtype.kind == "f" and not np.isfinite(tensor).all():
+        if tensor.dtype.kind == "f" and not name.startswith(exempt) and not np.isfinite(tensor).all():
             raise InputError(
                 f"Training diverged: {name} holds NaN or infinity, so {path} was left as it was. "
                 "Try a lower learning rate or another seed."

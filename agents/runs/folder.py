@@ -33,11 +33,14 @@ class Run:
         self.path = path
         self._metrics = Metrics(path, self._read_checkpoint()["metrics"])
 
-    def save_checkpoint(self, state: Mapping[str, Any]) -> None:
-        """Keep a nested dict of JSON values and NumPy arrays. Integer keys stay integers; tuples become lists."""
+    def save_checkpoint(self, state: Mapping[str, Any], data: Collection[str] = ()) -> None:
+        """Keep a nested dict of JSON values and NumPy arrays. Integer keys stay integers; tuples become lists.
+
+        NaN or infinity in an array means that training diverged, except under the keys that `data` names.
+        """
         arrays: files.Arrays = {}
         outline = {"state": files.split_arrays(state, arrays), "metrics": self._metrics.sync()}
-        files.save_archive(self.path / CHECKPOINT, "checkpoint", arrays, outline)
+        files.save_archive(self.path / CHECKPOINT, "checkpoint", arrays, outline, tuple(f"/{key}/" for key in data))
 
     def load_checkpoint(self) -> dict[str, Any] | None:
         """The state last saved, or None if there is none yet."""

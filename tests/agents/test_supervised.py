@@ -4,7 +4,8 @@ import pytest
 
 from agents.policy import load_policy
 from agents.supervised import Config, train
-from frgr_gym import InputError
+from frgr_gym import InputError, register_task
+from frgr_gym.tasks.family import IsMGUncle
 
 QUICK = {"quiet": True, "test_episodes": 0}
 
@@ -41,3 +42,17 @@ def test_a_few_examples_are_enough_for_an_easy_task(tmp_path):
 def test_a_sequential_task_is_sent_to_the_other_learner():
     with pytest.raises(InputError, match=r"agents\.reinforce"):
         train(Config(env="Path"))
+
+
+class WithDistances(IsMGUncle):
+    def draw(self, rng, count):
+        return super().draw(rng, count) | {"distance": np.full(count, np.inf)}
+
+
+def test_infinity_in_a_replayed_instance_is_no_divergence(tmp_path, monkeypatch):
+    monkeypatch.setitem(gym.registry, "my/Far-v0", None)  # so that it is removed afterwards
+    del gym.registry["my/Far-v0"]
+    register_task("my/Far-v0", WithDistances)
+    tune = ("epoch=3", "interval=1", "ready=0")
+    summary = train(Config(env="my/Far-v0", n=8, out=tmp_path, max_epochs=1, tune=tune, **QUICK))
+    assert summary["exam_episodes"] > 0
