@@ -13,6 +13,8 @@ from typing import Any
 import tyro
 
 import frgr_gym
+from agents.learning.options import MachineOptions
+from agents.learning.recipes import recipe_for
 from agents.runs.folder import folder_name
 from agents.runs.options import flag, parse_assignments
 from agents.sweeps.named import Sweep
@@ -91,7 +93,10 @@ def _cell(env: str, variant: str, sweep: Sweep) -> Trial:
         config = _with_options(defaults, words)
         if changed := [flag(option) for option, value in ours.items() if getattr(config, option) != value]:
             raise InputError(f"The sweep sets {', '.join(changed)} itself; leave it out.")
-        frgr_gym.make_task(env, **parse_assignments(config.env_arg))
+        task = frgr_gym.make_task(env, **parse_assignments(config.env_arg))
+        if isinstance(config, MachineOptions):
+            last = getattr(config, "max_n", None)
+            recipe_for(task, config.preset, config.overrides | ({} if last is None else {"last": last}))
     except ValueError as error:
         raise InputError(f"The variant {variant} does not suit {env} (python -m {learner}). {error}") from error
     return Trial(env, variant, shlex.join(words), learner, config)

@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import pytest
+
+from agents.sweeps.named import SWEEPS, Sweep
+from agents.sweeps.plan import plan
+from frgr_gym import InputError
+
+
+@pytest.mark.parametrize("options", ["--tune entropyy=1", "--learning-rate -1", "--max-n 8 --tune first=9"])
+def test_a_wrong_number_is_refused_before_anything_runs(options):
+    with pytest.raises(InputError, match="does not suit Path"):
+        plan(Sweep(("Path",), {"wrong": options}), Path())
+
+
+def test_lessons_are_checked_against_the_variants_own_last():
+    assert plan(Sweep(("Path",), {"late": "--max-n 16 --tune first=14"}), Path())
+
+
+@pytest.mark.parametrize("name", SWEEPS)
+def test_every_named_sweep_can_be_planned(name):
+    sweep = SWEEPS[name]
+    assert len(plan(sweep, Path())) == len(sweep.envs) * len(sweep.variants) * len(sweep.seeds)
