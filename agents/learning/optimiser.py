@@ -6,6 +6,7 @@ every transposition of its objects, so one small basis serves them all. The weig
 NumPy vector, where a call costs a fraction of a torch call.
 """
 
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -16,11 +17,23 @@ from torch import nn
 
 from agents.nlm import LogicMachine
 from frgr_gym import InputError
+from frgr_gym.compiled import kernel
 
 MOMENTUM, EPSILON = 0.9, 1e-8
 FOLD, COVARIANCE_MEMORY = 10, 0.9  # gradients are folded into the covariances ten steps at a time
-FIRST_TURNS, TURN = (1, 4, 10, 20, 50), 100  # the steps at which the bases are found anew
+FIRST_TURNS, TURN = (1, 10, 40), 100  # the steps at which the bases are found anew
 WIDEST_BASIS = 1024  # a unit that reads more predicates than this gets plain Adam
+
+
+@functools.partial(kernel, error_model="numpy")
+def _adam(gradient: np.ndarray, mean: np.ndarray, square: np.ndarray, square_memory: float, steps: int) -> None:
+    """Update the moments, and write Adam's step over the gradient."""
+    mean_rate, square_rate = np.float32(1 - MOMENTUM), np.float32(1 - square_memory)
+    mean_scale, square_scale = np.float32(1 / (1 - MOMENTUM**steps)), np.float32(1 / (1 - square_memory**steps))
+    for i in range(len(gradient)):
+        mean[i] += mean_rate * (gradient[i] - mean[i])
+        square[i] += square_rate * (gradient[i] * gradient[i] - square[i])
+        gradient[i] = mean_scale * mean[i] / (np.sqrt(square_scale * square[i]) + np.float32(EPSILON))
 
 
 class Optimiser:
@@ -59,10 +72,8 @@ class Optimiser:
         turned[:] = gradient
         for unit, basis, out in zip(self._recent_units[slot], self._bases, self._turned_units, strict=True):
             unit.dot(basis, out)
-        self._mean += (1 - MOMENTUM) * (turned - self._mean)
-        self._square += (1 - self._square_memory) * (turned * turned - self._square)
-        spread = np.sqrt(self._square / (1 - self._square_memory**self._steps)) + EPSILON
-        step[:] = np.divide(self._mean, spread, out=turned)
+        _adam(turned, self._mean, self._square, float(self._square_memory), self._steps)
+        step[:] = turned
         for unit, basis, out in zip(self._turned_units, self._bases, self._step_units, strict=True):
             unit.dot(basis.T, out)
 
@@ -70,7 +81,7 @@ class Optimiser:
             values, parameter.grad = parameter.detach(), None
             if self._weight_decay:
                 values.mul_(1 - learning_rate * self._weight_decay)
-            values.sub_(change.to(values.device), alpha=learning_rate / (1 - MOMENTUM**self._steps))
+            values.sub_(change.to(values.device), alpha=learning_rate)
 
     def _units(self, flat: np.ndarray) -> list[np.ndarray]:
         """A view of each unit's weights, with a row for each output and transposition."""

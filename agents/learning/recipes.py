@@ -74,7 +74,7 @@ FAST_ONE_STEP: Numbers = {
     "batch": 4, "epoch": 250, "max_epochs": 100, "restart_after": 3000, "learning_rate": 0.03, "weight_decay": 0.05,
     "margin": 2.0, "interval": 50, "rest": 0.1, "enough_failures": 16, "replay_failed": 0.5,
 }  # fmt: skip
-FAST_SCARCE_SEQUENTIAL: Numbers = {"final_exam": 300, "max_epochs": 20}  # once its examples are mastered, it is done
+FAST_SCARCE_SEQUENTIAL: Numbers = {"last_share": 0.7, "slack": 0.2, "final_exam": 300, "max_epochs": 20}
 PAPER: Numbers = {
     "calibrate": False, "learning_rate": 0.005, "square_memory": 0.999, "rotate": False, "max_epochs": 500,
     "restart_after": 0, "average_loss": True, "frgr_tau": 100, "frgr_always": True,

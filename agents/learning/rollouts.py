@@ -7,10 +7,11 @@ import numpy as np
 
 from agents.learning.recipes import Recipe
 from agents.policy import Policy
-from frgr_gym import Episodes, SequentialTask, State
+from frgr_gym import Episodes, InputError, SequentialTask, State
 from frgr_gym.state import join, select
 
 MINIBATCH = 16  # the fewest states that are worth an update of their own
+BELOW_ONE = 1 - 1e-6  # so that rounding cannot carry a draw past its state's last action
 
 
 class Experience(NamedTuple):
@@ -36,6 +37,29 @@ def as_bytes(state: State) -> np.ndarray:
     return rows.view(f"V{rows.shape[1]}")[:, 0]
 
 
+class Odds:
+    """The policy's odds in each state met so far, as one running total that a draw is looked up in."""
+
+    def __init__(self, actions: int) -> None:
+        self._actions, self._used, self._totals = actions, 0, np.zeros(1)
+
+    def add(self, logits: np.ndarray) -> None:
+        """For the next states."""
+        start, self._used = self._used, self._used + logits.size
+        if self._used >= len(self._totals):
+            self._totals = np.concatenate([self._totals, np.empty(4 * self._used)])
+        totals = self._totals[start : self._used + 1]
+        totals[1:] = np.exp(logits - logits.max(axis=1, keepdims=True)).ravel()
+        if not totals.cumsum(out=totals)[-1] < np.inf:
+            raise InputError("Training diverged: a logit is not finite. Try a lower learning rate or another seed.")
+
+    def sample(self, states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        totals, firsts = self._totals[: self._used + 1], states * self._actions
+        low, high = totals[firsts], totals[firsts + self._actions]
+        draws = low + (high - low) * BELOW_ONE * rng.random(len(states))
+        return totals.searchsorted(draws, "right") - 1 - firsts
+
+
 def collect(
     policy: Policy, task: SequentialTask, starts: State, recipe: Recipe, rng: np.random.Generator
 ) -> tuple[Experience, np.ndarray]:
@@ -47,18 +71,18 @@ def collect(
     playing = np.arange(recipe.batch * recipe.rollouts)
     episodes, solved = Episodes(task, select(starts, playing // recipe.rollouts)), np.zeros(len(playing), bool)
     numbers: dict[bytes, int] = {}
-    observations, allowed, odds, steps = [], [], [], []  # the first three for each distinct state
+    observations, allowed, odds = [], [], Odds(task.action_count)  # for each distinct state
+    steps = []
     while len(episodes):
         known = len(numbers)
-        states = [numbers.setdefault(key, len(numbers)) for key in as_bytes(episodes.state).tolist()]
+        states = np.array([numbers.setdefault(key, len(numbers)) for key in as_bytes(episodes.state).tolist()])
         if len(numbers) > known:
-            new = select(episodes.state, [states.index(number) for number in range(known, len(numbers))])
+            first_visits = np.maximum.accumulate(states).searchsorted(np.arange(known, len(numbers)))
+            new = select(episodes.state, first_visits)
             observations.append(task.observe(new))
             allowed.append(allowed_actions(policy, task, new))
-            logits = np.where(allowed[-1], policy.logits(observations[-1]), -np.inf)
-            odds += list(np.exp(logits - logits.max(axis=1, keepdims=True)).cumsum(axis=1, dtype=float))
-        cumulative = np.array([odds[state] for state in states])
-        actions = (cumulative > rng.random((len(states), 1)) * cumulative[:, -1:]).argmax(axis=1)
+            odds.add(np.where(allowed[-1], policy.logits(observations[-1]), -np.inf))
+        actions = odds.sample(states, rng)
         rewards, terminated, truncated, solved[playing], valid = episodes.step(actions)
         steps.append((playing, states, actions, rewards, valid))
         if (ended := terminated | truncated).any():

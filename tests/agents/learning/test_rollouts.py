@@ -29,6 +29,17 @@ def test_without_baseline_or_discount_the_advantages_are_the_rewards():
     np.testing.assert_allclose(experience.advantages.sum(), rewards, rtol=1e-4)
 
 
+def test_actions_are_drawn_at_the_policys_odds():
+    odds, chances = rollouts.Odds(3), np.array([[0.2, 0, 0.8], [0, 1, 0], [0.5, 0.5, 0]])
+    with np.errstate(divide="ignore"):
+        odds.add(np.log(chances[:1]))
+        odds.add(np.log(chances[1:]) + 50)
+    actions = odds.sample(np.repeat([0, 1, 2], 4000), np.random.default_rng(0)).reshape(3, -1)
+    shares = np.array([np.bincount(row, minlength=3) for row in actions]) / 4000
+    np.testing.assert_allclose(shares, chances, atol=0.03)
+    assert not shares[chances == 0].any()
+
+
 def test_a_player_that_goes_round_is_stopped_and_charged_its_horizon():
     task, calls = make_task("Sorting", n=30), []
     starts = task.generate(np.random.default_rng(0), 5)
