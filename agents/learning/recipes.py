@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
 from curricula import Schedule
-from frgr_gym import ARITY, InputError, OneStepTask, Task, checks
+from frgr_gym import ARITY, OneStepTask, Task, checks
+
+CALIBRATION_INSTANCES = 8
 
 Numbers = dict[str, Any]
 Exams = TypeVar("Exams")
@@ -51,18 +53,10 @@ class Recipe:
     frgr_always: bool = False
 
     def __post_init__(self) -> None:
-        for spec in fields(self):
-            value, (low, high) = getattr(self, spec.name), RANGES.get(spec.name, (0, 10**6))
-            if spec.type in (bool, str):
-                valid, expected = isinstance(value, spec.type), f"a {spec.type.__name__}"  # type: ignore[arg-type,union-attr]
-            else:
-                valid = isinstance(value, int if spec.type is int else int | float) and low <= value <= high
-                expected = f"a {'whole ' * (spec.type is int)}number from {low} to {high}"
-            if not valid:
-                raise InputError(f"{spec.name} must be {expected}; got {value!r}.")
+        checks.in_ranges(self, whole=(0, 10**6), real=(0, 10**6), **RANGES)
 
 
-RANGES = {
+RANGES: dict[str, checks.Range] = {
     **dict.fromkeys(("learning_rate_decay", "entropy_decay", "discount"), (0, 1)),
     **dict.fromkeys(("batch", "rollouts", "minibatches"), (1, 4096)),
     **dict.fromkeys(("epoch", "max_epochs"), (1, 10**6)),
@@ -126,7 +120,9 @@ TASKS = {
 
 
 def entry_for(task: Task) -> Entry:
-    return TASKS.get(task.name, Entry())
+    """A user's class that only shares its name with one of ours is another task."""
+    ours = any(base.__module__.startswith("frgr_gym.tasks.") for base in type(task).__mro__)
+    return TASKS.get(task.name, Entry()) if ours else Entry()
 
 
 def lesson_arguments(task: Task, preset: str, given: Mapping[str, Any], n: int) -> Numbers:

@@ -12,13 +12,11 @@ from agents.learning import scoring
 from agents.learning.curve import draw_curve
 from agents.learning.loop import Loop
 from agents.learning.options import MachineOptions
-from agents.learning.recipes import entry_for, lesson_arguments, recipe_for, sizes_to_test
+from agents.learning.recipes import CALIBRATION_INSTANCES, entry_for, lesson_arguments, recipe_for, sizes_to_test
 from agents.learning.threads import limit_threads
 from agents.policy import Design, Observation
 from curricula import Curriculum, Verdict
 from frgr_gym import Task, resolve_id
-
-CALIBRATION_INSTANCES = 8
 
 
 class Training(Loop):

@@ -14,7 +14,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn import functional
 
-from agents.learning.recipes import recipe_for
+from agents.learning.recipes import CALIBRATION_INSTANCES, recipe_for
 from agents.policy import Design, Policy
 from frgr_gym import ARITY, InputError, Task, checks, make_task
 from frgr_gym.wrappers.padding import PRESENT
@@ -22,7 +22,6 @@ from frgr_gym.wrappers.padding import PRESENT
 MASK = "action_mask"
 SHAPE = ("depth", "breadth", "width", "residual")
 NEVER = -1e8  # the logit of what may not be chosen
-CALIBRATION_INSTANCES = 8
 CRITIC_WIDTH = 32
 
 Tensors = dict[str, Tensor]
