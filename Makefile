@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 ECOSYSTEM := .venv-ecosystem
 
-.PHONY: train test test-ecosystem lint bench
+.PHONY: train test test-ecosystem lint bench policies
 
 train: $(READY)
 	$(BIN)/python -m agents.reinforce --env Path --curriculum
@@ -21,6 +21,15 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.machine
+	$(BIN)/python -m benchmarks.memory
+	$(BIN)/python -m benchmarks.environments
+	$(BIN)/python -m benchmarks.training
+
+# The shipped policies are seed 0 of the sweep `fast`.
+policies: $(READY)
+	rm -rf sweeps/policies
+	$(BIN)/python -m agents.sweep fast --seeds 0 --out sweeps/policies
+	for run in sweeps/policies/default/*-0; do cp $$run/weights.safetensors agents/shipped/$$(basename $$run -0).safetensors; done
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
