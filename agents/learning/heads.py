@@ -35,7 +35,8 @@ class WorldsHead(nn.Linear):
     def forward(self, facts: Facts, conclusions: Facts) -> Tensor:  # type: ignore[override]
         on_things, on_pairs = self.weight[0].split(self.split)
         things = torch.cat(conclusions[1].chunk(self.worlds, dim=1), -1)  # (batch, m, worlds × channels)
-        (batch, m), logits = things.shape[:2], self.bias
+        batch, m = things.shape[:2]
+        logits: Tensor = self.bias
         for k, term in enumerate(functional.linear(things, on_things.view(self.arity, -1)).unbind(-1)):
             logits = logits + term.view(batch, *(m if axis == k else 1 for axis in range(self.arity)))
         for world, weight in enumerate(on_pairs.view(self.worlds, -1) if len(on_pairs) else ()):

@@ -46,7 +46,7 @@ def passes(policy: Policy, margin: float, task: Task, state: State) -> np.ndarra
     if isinstance(task, SequentialTask):
         return rollouts.play(rollouts.greedy(policy), task, state)[0]
     assert isinstance(task, OneStepTask)
-    return (margins(policy, task, state)[0] > margin).all(axis=1)
+    return np.all(margins(policy, task, state)[0] > margin, axis=1)
 
 
 def fresh(task: Task, episodes: int, seed: int) -> Iterator[State]:
