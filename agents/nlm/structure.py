@@ -66,12 +66,12 @@ class Structure:
         self.breadth = integer("breadth", breadth, 1, MAX_BREADTH)
         if not isinstance(inputs, Mapping) or not isinstance(outputs, Iterable):
             raise InputError("Give inputs as {arity: predicates} and outputs as a list of arities: {2: 4} and [1].")
+        input_arity = "An input's arity (at most the breadth)"
         counts = {
-            integer("An input's arity (up to the breadth)", r, 0, breadth): integer("Predicates", c, 0, MAX_PREDICATES)
-            for r, c in inputs.items()
+            integer(input_arity, r, 0, breadth): integer("Predicates", c, 0, MAX_PREDICATES) for r, c in inputs.items()
         }
         self.inputs = {r: Source(r, counts[r]) for r in sorted(counts) if counts[r]}
-        arities = sorted({integer("An output's arity (up to the breadth)", r, 0, breadth) for r in outputs})
+        arities = sorted({integer("An output's arity (at most the breadth)", r, 0, breadth) for r in outputs})
         if not any(self.inputs) or not arities:
             raise InputError(f"A machine needs an input of arity 1 or more and an output; got {inputs} and {outputs}.")
 

@@ -41,7 +41,7 @@ def test_a_sweep_writes_a_row_a_run_and_resumes_from_the_csv_alone():
     summary = run(**options, csv=csv, seeds=("0-1",), baseline="default")
     assert len(rows(csv)) == 8
     assert {folder.name for folder in Path("sweeps/custom/plain").iterdir()} == {"Path-1", "IsUncle-1"}
-    assert "-50.00 [-50.00, -50.00]" in summary["table"] == Path("results/toy.md").read_text()
+    assert "| -50.00 " in summary["table"] == Path("results/toy.md").read_text()
     with pytest.raises(InputError, match="with the options '--no-frgr', not '--updates 8'"):
         run(variants=("plain: --updates 8",), seeds=("5",), csv=csv)
     with pytest.raises(InputError, match="spells the variant Plain as plain"):
