@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import tyro
 
 from agents.runs import command
+from agents.runs.conforming import conform
 from agents.runs.options import Assignments, check_range, parse_assignments
 from frgr_gym import InputError
 
@@ -43,6 +44,7 @@ class Config:
     """Print nothing."""
 
     def __post_init__(self) -> None:
+        conform(self)
         check_range("episodes", self.episodes, 1, 10**7)
         check_range("seed", self.seed, 0, 2**32 - 1)
         check_range("threads", self.threads, 1, 256)
@@ -53,7 +55,7 @@ class Config:
         if self.facts is not None and (self.instance or self.video):
             raise InputError("--instance and --video are for a task's policy. Leave them out with --facts.")
         if self.video is not None:
-            video = Path(self.video)
+            video = self.video
             if video.suffix.lower() != ".gif" or video.is_dir():
                 raise InputError(f"--video must name a .gif file, such as out.gif; got {video}.")
             if not video.parent.is_dir():
@@ -76,10 +78,10 @@ def evaluate(config: Config) -> dict[str, Any]:
     from agents.runs.display import Display
 
     policy = load_policy(config.run, config.device)
-    env, arguments, task = tasks.task_for(policy, config.run, config.env, parse_assignments(config.env_arg))
+    env, arguments, task = tasks.task_for(policy, config.run, config.env, parse_assignments(config.env_arg), config.n)
     with limit_threads(config.threads), Display(config.quiet) as display:
         if config.instance is not None:
-            solution = Solution.by(policy, *read_instance(Path(config.instance), env, arguments, config.n))
+            solution = Solution.by(policy, *read_instance(config.instance, env, arguments, config.n))
             display.note(solution.words())
             summary = solution.summary()
         else:
@@ -90,7 +92,7 @@ def evaluate(config: Config) -> dict[str, Any]:
             if config.video is not None:
                 solution = Solution.by(policy, tested[0], next(scoring.fresh(tested[0], 1, config.seed)))
         if config.video is not None:
-            solution.save_gif(Path(config.video))
+            solution.save_gif(config.video)
             display.note(f"The video is in {config.video}")
     return {"env": env, **summary}
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from curricula.schedule import Schedule
+from curricula.schedule import MAX_INSTANCES, Schedule
 from curricula.supply import Arguments, Fresh, Page, Scarce
-from frgr_gym import InputError, State, Task
+from frgr_gym import InputError, State, Task, checks
 from frgr_gym.state import batch_size, join, select
 
 Judge = Callable[[Task, State], ArrayLike]
@@ -68,6 +68,11 @@ class Curriculum:
         seed: int = 0,
     ) -> None:
         self.schedule = schedule = schedule or Schedule()
+        if not isinstance(schedule, Schedule):
+            raise InputError(f"Give a schedule such as Schedule(last=8); got {checks.show(schedule)}.")
+        checks.integer("seed", seed, 0, 2**64 - 1)
+        if examples is not None:
+            checks.integer("examples", examples, 1, 2**64 - 1)
         fresh = Fresh(
             env, arguments if callable(arguments) else lambda n: arguments or {}, final_arguments, schedule.last
         )
@@ -108,6 +113,7 @@ class Curriculum:
 
     def draw(self, count: int) -> tuple[Task, State]:
         """A batch of training instances, all of one size."""
+        checks.integer("count", count, 1, MAX_INSTANCES)
         schedule, rng, parts = self.schedule, self._rng, []
         if self._pools:
             n, shares = self.lesson, {"failed": schedule.replay_failed, "solved": schedule.replay_solved}
@@ -124,12 +130,13 @@ class Curriculum:
 
     def sample(self, count: int) -> tuple[Task, State]:
         """Training instances from the middle lesson, to set a new learner's scales by."""
+        checks.integer("count", count, 1, MAX_INSTANCES)
         n = (self.schedule.first + self.schedule.last) // 2
         return self._supply.task(n), self._supply.draw(self._rng, n, count)
 
     def record(self, solved: ArrayLike) -> bool:
         """Note which of a batch's attempts succeeded. Return whether that brought a demotion."""
-        progress, solved = self.progress, np.asarray(solved)
+        progress, solved = self.progress, _outcomes(solved)
         progress.batches += 1
         progress.stuck += 1
         progress.success = MEMORY * progress.success + (1 - MEMORY) * int(np.count_nonzero(solved)) / solved.size
@@ -171,15 +178,15 @@ class Curriculum:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """A graduate goes on to the next lesson if this schedule has more of them."""
-        progress, last = Progress(**state["progress"]), self.schedule.last
-        if not self.schedule.first <= progress.lesson <= last:
-            raise InputError(
-                f"The saved lesson is n = {progress.lesson}, outside {self.schedule.first}..{last}. Include it."
-            )
+        if not isinstance(state, Mapping) or not state.keys() >= self.state_dict().keys():
+            raise InputError(f"Give what a curriculum's state_dict() returned; got {checks.show(state)}.")
+        progress, first, last = Progress(**state["progress"]), self.schedule.first, self.schedule.last
+        if progress.lesson > last:
+            raise InputError(f"The saved lesson is n = {progress.lesson}, outside {first}..{last}. Include it.")
         self.progress, self._pools = progress, dict(state["pools"])
         self._rng.bit_generator.state = state["rng"]
-        if progress.graduated and progress.lesson < last:
-            self._move_to(progress.lesson + 1)
+        if progress.lesson < first or (progress.graduated and progress.lesson < last):
+            self._move_to(max(progress.lesson + 1, first))
 
     def _move_to(self, lesson: int) -> None:
         old = self.progress
@@ -196,7 +203,9 @@ class Curriculum:
         """How many instances were played, and how many failed."""
         played = failures = 0
         for task, state in pages:
-            solved = np.asarray(judge(task, state), bool)
+            solved = _outcomes(judge(task, state))
+            if solved.shape != (batch_size(state),):
+                raise InputError(f"The judge was given {batch_size(state)} instances, and gave shape {solved.shape}.")
             played, failures = played + len(solved), failures + int(np.count_nonzero(~solved))
             if keep:
                 self._keep("failed", select(state, ~solved))
@@ -210,3 +219,11 @@ class Curriculum:
         if batch_size(state):
             kept = join([state, self._pools[name]]) if name in self._pools else state
             self._pools[name] = select(kept, slice(self.schedule.pool))
+
+
+def _outcomes(solved: ArrayLike) -> np.ndarray:
+    """Rewards given by mistake would count as successes, and no outcome at all as an exam without a failure."""
+    given = checks.array(solved)
+    if not given.size or (given.dtype != bool and not (given.dtype.kind in "iuf" and np.isin(given, (0, 1)).all())):
+        raise InputError(f"Say for each instance whether it was solved, as True or False; got {checks.show(solved)}.")
+    return given.astype(bool, copy=False)

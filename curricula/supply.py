@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from frgr_gym import InputError, State, Task, make_task
+from frgr_gym import InputError, State, Task, checks, make_task
 from frgr_gym.state import batch_size, select
 
 PAGE = 64  # the instances of an exam that are played at a time, so that a hopeless one ends early
@@ -23,9 +23,9 @@ class Fresh:
     def __init__(
         self, env: str, arguments: Callable[[int], Arguments], final_arguments: Sequence[Arguments], last: int
     ) -> None:
-        self.task = functools.cache(lambda n: make_task(env, **arguments(n), n=n))
+        self.task = functools.cache(lambda n: make_task(env, **_checked(arguments(n)), n=n))
         self._last, self._finals = last, [self.task(last)]
-        for extra in final_arguments:
+        for extra in [_checked(extra) for extra in final_arguments]:
             with contextlib.suppress(InputError):  # such as a distance that so small a graph cannot have
                 self._finals.append(make_task(env, **{**extra, **arguments(last)}, n=last))
 
@@ -66,3 +66,11 @@ class Scarce:
         order = rng.permutation(batch_size(self.examples[n]))
         for first in range(0, len(order), PAGE):
             yield self.task(n), select(self.examples[n], order[first : first + PAGE])
+
+
+def _checked(arguments: Any) -> Arguments:
+    if not isinstance(arguments, Mapping) or "n" in arguments:
+        raise InputError(
+            f"A task's arguments must be a dict without n, which lessons set; got {checks.show(arguments)}."
+        )
+    return arguments

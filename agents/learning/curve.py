@@ -127,9 +127,11 @@ def _rows(path: Path) -> Iterator[dict]:
         with path.open("rb") as file:
             for line in file:
                 try:
-                    yield json.loads(line)
+                    row = json.loads(line)
                 except ValueError:
                     continue
+                if isinstance(row, dict) and isinstance(row.get("step"), int):
+                    yield row
 
 
 def _ticks(low: int, high: int, most: int) -> range:

@@ -18,7 +18,7 @@ def read_instance(path: Path, env: str, arguments: Mapping[str, Any], n: int | N
     with path.open("rb") as file:
         content = file.read(MAX_BYTES + 1)
     try:
-        task = make_task(env, **arguments)
+        task = make_task(env, **arguments, n=n)
         instance = _parse(content, _keys_of(task))
         if n is None:
             n = max(task.size_of(instance), task.min_n)

@@ -83,9 +83,12 @@ class Loop(ABC):
         """Claim a run folder, and resume if asked to."""
         self._new_learner()
         free = (*FREE_ON_RESUMING, *free)
-        with open_run(kind, name, self.config, free) as self.run, Display(self.config.quiet) as self.display:
-            if state := self.run.load_checkpoint():
-                self._resume(state)
+        with (
+            open_run(kind, name, self.config, free, self._resume) as self.run,
+            Display(self.config.quiet) as self.display,
+        ):
+            if self.tally.batches:
+                self.display.note(f"Resuming {self.run.path} at update {self.tally.updates}.")
             self._started = self._saved = time.perf_counter()
             yield self
 
@@ -148,7 +151,6 @@ class Loop(ABC):
         self._restore(state)
         self.learner.load_state_dict(state["learner"])
         self.tally, self.rng.bit_generator.state = Tally(**state["tally"]), state["rng"]
-        self.display.note(f"Resuming {self.run.path} at update {self.tally.updates}.")
 
     def _end_training(self, outcome: str) -> None:
         tally = self.tally

@@ -12,7 +12,7 @@ from frgr_gym import InputError, OneStepTask, Task, make_task
 
 
 def task_for(
-    policy: Policy, source: str, env: str | None, arguments: Mapping[str, Any]
+    policy: Policy, source: str, env: str | None, arguments: Mapping[str, Any], n: int | None = None
 ) -> tuple[str, dict[str, Any], Task]:
     """The id, the arguments and the task: those given, or else those that the policy was trained with."""
     if "n" in arguments:
@@ -22,7 +22,7 @@ def task_for(
     arguments = {**policy.origin.get("arguments", {}), **arguments}
     if env is None:
         env = _saved_env(policy, source)
-    task, design = make_task(env, **arguments), policy.design
+    task, design = make_task(env, **arguments, n=n), policy.design
     given = {key: list(task.predicates[key]) for key in task.shapes}, task.action_arity, isinstance(task, OneStepTask)
     if given != (design.predicates, design.action_arity, design.one_step):
         raise InputError(

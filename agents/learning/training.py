@@ -16,7 +16,7 @@ from agents.learning.recipes import CALIBRATION_INSTANCES, entry_for, lesson_arg
 from agents.learning.threads import limit_threads
 from agents.policy import Design, Observation
 from curricula import Curriculum, Verdict
-from frgr_gym import Task, resolve_id
+from frgr_gym import InputError, Task, resolve_id
 
 
 class Training(Loop):
@@ -70,6 +70,8 @@ class Training(Loop):
         return {"curriculum": self.curriculum.state_dict(), "passed": self._passed}
 
     def _restore(self, state: Mapping[str, Any]) -> None:
+        if (lesson := state["curriculum"]["progress"]["lesson"]) > self.curriculum.schedule.last:
+            raise InputError(f"This run has already reached n = {lesson}. Resume it with --max-n {lesson} or more.")
         self.curriculum.load_state_dict(state["curriculum"])
         self._passed = state["passed"]
 
@@ -77,12 +79,13 @@ class Training(Loop):
         """Test the policy, and write and return the summary."""
         config, graduated = self.config, self.curriculum.graduated
         self._end_training("Graduated" if graduated else f"Did not graduate: still at n = {self.curriculum.lesson}")
-        test = {
-            str(n): scoring.score(
-                self.policy, scoring.task_to_test(self.env, config.arguments, n), config.test_episodes, config.seed
-            )
-            for n in (sizes_to_test(self.curriculum.task) if config.test_episodes else ())
-        }
+        test = {}
+        for n in sizes_to_test(self.curriculum.task) if config.test_episodes else ():
+            try:
+                task = scoring.task_to_test(self.env, config.arguments, n)
+                test[str(n)] = scoring.score(self.policy, task, config.test_episodes, config.seed)
+            except InputError as error:  # a size that the user did not ask for must not cost the run its summary
+                self.display.note(f"Not tested at n = {n}. {error}")
         scoring.show(self.display, test)
         draw_curve(self.run.path, self.curriculum.task.name)
         recipe = asdict(self.recipe) | asdict(self.curriculum.schedule)

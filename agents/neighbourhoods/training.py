@@ -161,7 +161,7 @@ class FactsTraining(Loop):
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         if state["fingerprint"] != self._fingerprint:
-            raise InputError(f"The facts have changed since {self.run.path} began. Leave out --resume to start anew.")
+            raise InputError("The facts have changed since this run began. Leave out --resume to start anew.")
         saved = state["progress"]
         parts = {"attempt": Attempt(**saved["attempt"]), "best": saved["best"] and Marks(*saved["best"])}
         self.progress = Progress(**saved | parts)

@@ -7,7 +7,7 @@ import re
 import shlex
 import sys
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 
 from agents.runs import files
 from agents.runs.metrics import Metrics
-from agents.runs.options import Options, flag
+from agents.runs.options import Options, flag, meaning
 from frgr_gym import InputError
 from frgr_gym.atomic import PARTIAL, write_atomically
 
@@ -29,9 +29,11 @@ ALWAYS_FREE = ("out", "resume", "quiet")
 class Run:
     """A folder that this process alone writes to. `open_run` gives one."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, record: Mapping[str, Any], logged: Mapping[str, int]) -> None:
         self.path = path
-        self._metrics = Metrics(path, self._read_checkpoint()["metrics"])
+        options = {option: value for option, value in record["config"].items() if option not in ALWAYS_FREE}
+        self._owner = {"kind": record["kind"], "config": options}
+        self._metrics = Metrics(path, logged)
 
     def save_checkpoint(self, state: Mapping[str, Any], data: Collection[str] = ()) -> None:
         """Keep a nested dict of JSON values and NumPy arrays. Integer keys stay integers; tuples become lists.
@@ -39,12 +41,12 @@ class Run:
         NaN or infinity in an array means that training diverged, except under the keys that `data` names.
         """
         arrays: files.Arrays = {}
-        outline = {"state": files.split_arrays(state, arrays), "metrics": self._metrics.sync()}
+        outline = {"state": files.split_arrays(state, arrays), "metrics": self._metrics.sync(), "owner": self._owner}
         files.save_archive(self.path / CHECKPOINT, "checkpoint", arrays, outline, tuple(f"/{key}/" for key in data))
 
     def load_checkpoint(self) -> dict[str, Any] | None:
         """The state last saved, or None if there is none yet."""
-        return self._read_checkpoint()["state"]
+        return _read_checkpoint(self.path)["state"]
 
     def save_weights(self, arrays: Mapping[str, np.ndarray], description: Mapping[str, Any]) -> None:
         """Keep the result of training, with the JSON that says how to use it, for `load_weights`."""
@@ -67,19 +69,16 @@ class Run:
     def close(self) -> None:
         self._metrics.close()
 
-    def _read_checkpoint(self) -> dict[str, Any]:
-        if not (self.path / CHECKPOINT).exists():
-            return {"state": None, "metrics": {}}
-        arrays, outline = files.load_archive(self.path / CHECKPOINT, "checkpoint")
-        return outline | {"state": files.join_arrays(outline["state"], arrays)}
-
 
 @contextmanager
-def open_run(kind: str, name: str, config: Options, free: Collection[str] = ()) -> Iterator[Run]:
+def open_run(
+    kind: str, name: str, config: Options, free: Collection[str] = (), restore: Callable[[Any], None] | None = None
+) -> Iterator[Run]:
     """Claim a folder for a run of the command `kind` on the task `name`.
 
     If the config has a `resume` option and it is set, this is the folder of the run to go on with, whose options may
-    differ only in those named in `free`.
+    differ only in those named in `free`. `restore` is given its checkpoint's state, and may refuse it, before anything
+    is written.
     """
     record = {"format": files.FORMAT, "kind": kind, "started": time.time(), "config": config.as_json()}
     wanted = Path(config.out or Path("runs", folder_name(name, config.seed)))
@@ -96,10 +95,12 @@ def open_run(kind: str, name: str, config: Options, free: Collection[str] = ()) 
             path = _claim(wanted, stack)
             if path != wanted and not getattr(config, "quiet", False):
                 print(f"{wanted} is taken, so this run goes to {path}.", file=sys.stderr)
-        run = stack.enter_context(closing(Run(path)))
-        run.write(RECORD, files.to_json(record, indent=2) + "\n")
+        checkpoint = _read_checkpoint(path)
+        _take_up(path, checkpoint, record, free, restore)
         try:
-            yield run
+            with closing(Run(path, record, checkpoint["metrics"])) as run:  # on a full disk, closing fails too
+                run.write(RECORD, files.to_json(record, indent=2) + "\n")
+                yield run
         except (KeyboardInterrupt, OSError) as error:
             if hasattr(config, "resume"):
                 error.add_note(f"To go on, run the same command with --resume --out {shlex.quote(str(path))}")
@@ -204,8 +205,43 @@ def _check_resumable(path: Path, record: dict[str, Any], free: Collection[str]) 
         )
 
 
+def _read_checkpoint(folder: Path) -> dict[str, Any]:
+    if not (folder / CHECKPOINT).exists():
+        return {"state": None, "metrics": {}}
+    arrays, outline = files.load_archive(folder / CHECKPOINT, "checkpoint")
+    return outline | {"state": files.join_arrays(outline["state"], arrays)}
+
+
+def _take_up(
+    folder: Path,
+    checkpoint: dict[str, Any],
+    record: dict[str, Any],
+    free: Collection[str],
+    restore: Callable[[Any], None] | None,
+) -> None:
+    """Refuse to go on from a checkpoint that is not this run's, or to train afresh over weights that lost theirs."""
+    remedy = "Restore this run's own from a copy, or leave out --resume to start a new run."
+    if checkpoint["state"] is None:
+        if (folder / WEIGHTS).exists():
+            raise InputError(f"{folder} has trained weights, but no {CHECKPOINT} to go on from. {remedy}")
+        return
+    owner = checkpoint.get("owner", record)  # the earliest checkpoints name none
+    if owner["kind"] != record["kind"] or _differences(owner, record, free):
+        raise InputError(f"{folder / CHECKPOINT} was written by another run. {remedy}")
+    try:
+        if restore:
+            restore(checkpoint["state"])
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"{folder / CHECKPOINT} does not fit this run: it is another's, or the task has changed since. {remedy}"
+        ) from error
+
+
 def _differences(saved: dict[str, Any], record: dict[str, Any], free: Collection[str]) -> list[str]:
     # An option that only one side has was added or removed by another version, and must not strand the run.
     old, new = saved["config"], record["config"]
     fixed = [option for option in new if option in old and option not in (*free, *ALWAYS_FREE)]
-    return [f"{flag(option)} was {old[option]}, now {new[option]}" for option in fixed if old[option] != new[option]]
+    changed = [option for option in fixed if meaning(option, old[option]) != meaning(option, new[option])]
+    return [f"{flag(option)} was {old[option]}, now {new[option]}" for option in changed]

@@ -4,12 +4,14 @@ import ast
 import dataclasses
 import json
 import math
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
 
+from agents.runs.conforming import conform
 from frgr_gym import InputError
 
 Assignments = Annotated[tuple[str, ...], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="KEY=VALUE")]
@@ -28,6 +30,7 @@ class Options:
     """CPU threads to compute on."""
 
     def __post_init__(self) -> None:
+        conform(self)
         check_range("seed", self.seed, 0, 2**32 - 1)
         check_range("threads", self.threads, 1, 256)
 
@@ -39,6 +42,13 @@ class Options:
 def flag(option: str) -> str:
     """An option's name as it is typed."""
     return "--" + option.replace("_", "-")
+
+
+def meaning(option: str, value: Any) -> Any:
+    """An option's value in a form that does not depend on how it was spelt."""
+    if option == "env" and isinstance(value, str):
+        return re.sub(r"^frgr/|-v0$", "", value.strip().lower())
+    return parse_assignments(value) if option in ("env_arg", "tune") else value
 
 
 def check_range(option: str, value: float | None, low: float, high: float = math.inf, *, above: bool = False) -> None:
