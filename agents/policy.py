@@ -15,7 +15,7 @@ from agents.learning.heads import machine_output, make_head
 from agents.learning.recipes import Recipe
 from agents.nlm import LogicMachine
 from agents.runs.folder import load_weights
-from frgr_gym import ARITY, InputError, OneStepTask, Task
+from frgr_gym import ARITY, InputError, OneStepTask, Task, checks
 from frgr_gym.wording import suggest
 
 SHIPPED = Path(__file__).parent / "shipped"
@@ -82,7 +82,7 @@ class Policy(nn.Module):
         if self.design.one_step:
             conclusions = (logits > 0).astype(np.int8)
             return conclusions if batched else conclusions[0]
-        allowed = self.distinct(logits.shape[1]) if mask is None else np.asarray(mask)
+        allowed = self.distinct(logits.shape[1]) if mask is None else _numbers("The mask", mask)
         if allowed.shape not in (logits.shape, logits.shape[1:]):
             raise InputError(
                 f"The mask must have one entry for each of {logits.shape[1]} actions; got {allowed.shape}."
@@ -99,9 +99,15 @@ class Policy(nn.Module):
         if not isinstance(observation, Mapping) or observation.keys() != keys:
             given = list(observation) if isinstance(observation, Mapping) else type(observation).__name__
             raise InputError(f"This policy takes a dict observation with the keys {list(keys)}; got {given}.")
-        arrays = {key: np.asarray(x) for key, x in observation.items()}
+        arrays = {key: _numbers(f"The observation's {key!r}", x) for key, x in observation.items()}
         batched = all(x.ndim == ARITY[key] + 2 for key, x in arrays.items())
-        return arrays if batched else {key: x[None] for key, x in arrays.items()}, batched
+        arrays = arrays if batched else {key: x[None] for key, x in arrays.items()}
+        for key, x in arrays.items():
+            if ARITY[key] and x.ndim == ARITY[key] + 2 and (not x.shape[1] or x.shape[1] % self.design.worlds):
+                raise InputError(
+                    f"The number of objects must be a positive multiple of {self.design.worlds}; got {x.shape[1]}."
+                )
+        return arrays, batched
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: values.numpy(force=True).copy() for name, values in self.state_dict().items()}
@@ -118,6 +124,13 @@ class Policy(nn.Module):
         return {"design": asdict(self.design), "origin": self.origin}
 
 
+def _numbers(what: str, value: Any) -> np.ndarray:
+    array = checks.array(value)
+    if array.dtype.kind not in "biuf" or (array.dtype.kind == "f" and not np.isfinite(array).all()):
+        raise InputError(f"{what} must be an array of 0s and 1s; got {checks.show(value)}.")
+    return array
+
+
 @functools.lru_cache(maxsize=32)
 def _distinct(actions: int, arity: int) -> np.ndarray:
     things = round(math.pow(actions, 1 / max(arity, 1)))
@@ -127,8 +140,8 @@ def _distinct(actions: int, arity: int) -> np.ndarray:
 
 def as_device(name: str) -> torch.device:
     try:
-        torch.zeros(1, device=name).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
+        torch.zeros(1, device=torch.device(name)).cpu()
+    except (RuntimeError, AssertionError, ImportError, TypeError) as error:
         cause = str(error).splitlines()[0].split(". ")[0].rstrip(".")
         raise InputError(f"The device {name!r} cannot be used here: {cause}. Use --device cpu.") from None
     return torch.device(name)
@@ -136,7 +149,7 @@ def as_device(name: str) -> torch.device:
 
 def load_policy(source: str | Path, device: str = "cpu") -> Policy:
     """The policy in a run folder or a weights file, or a shipped one by its task's name."""
-    path, shipped = Path(source), {file.stem: file for file in SHIPPED.glob("*.safetensors")}
+    path, shipped = Path(str(source)), {file.stem: file for file in SHIPPED.glob("*.safetensors")}
     if not path.exists() or (path.is_dir() and not any(path.glob("*.json")) and str(source) in shipped):
         named = {name.lower(): file for name, file in shipped.items()}
         name = str(source).lower().removeprefix("frgr/").removesuffix("-v0")

@@ -9,6 +9,7 @@ from typing import Any
 import tyro
 
 from agents.runs import command
+from agents.runs.conforming import conform
 from agents.runs.display import Display
 from agents.runs.folder import lock
 from agents.runs.options import check_range
@@ -48,6 +49,7 @@ class Config:
     """Print nothing."""
 
     def __post_init__(self) -> None:
+        conform(self)
         check_range("jobs", self.jobs, 1, 1024)
 
 
@@ -73,7 +75,8 @@ def sweep(config: Config) -> dict[str, Any]:
 
 def _chosen(config: Config) -> Sweep:
     named = SWEEPS.get(config.name.lower()) if config.name else Sweep()
-    if named is None or not (config.envs or named.envs):
+    envs = tuple(" ".join(config.envs).replace(",", " ").split())
+    if named is None or not (envs or named.envs):
         got = f"; there is no sweep called {config.name!r}" if config.name else ""
         raise InputError(f"Name a sweep ({', '.join(SWEEPS)}), or give tasks with --envs{got}.")
     variants = parse_variants(config.variants, named.variants) or named.variants
@@ -81,7 +84,7 @@ def _chosen(config: Config) -> Sweep:
         raise InputError(f"--baseline must be one of the variants ({', '.join(variants)}); got {config.baseline!r}.")
     return dataclasses.replace(
         named,
-        envs=tuple(" ".join(config.envs).replace(",", " ").split()) or named.envs,
+        envs=envs or named.envs,
         variants=variants,
         seeds=parse_seeds(config.seeds) or named.seeds,
         baseline=config.baseline or named.baseline,

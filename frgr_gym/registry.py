@@ -2,10 +2,11 @@
 
 import importlib
 import inspect
+from types import ModuleType
 from typing import Any
 
 import gymnasium as gym
-from gymnasium.envs.registration import load_env_creator, parse_env_id
+from gymnasium.envs.registration import parse_env_id
 
 from frgr_gym import checks, contract
 from frgr_gym.errors import InputError
@@ -78,7 +79,7 @@ def build_task(task: Task | type[Task] | str, arguments: dict[str, Any]) -> Task
     """A checked object of a task class, or of its "module:Class" path. A task that is already made stays as it is."""
     if isinstance(task, Task) and not arguments:
         return task
-    cls = _task_class(load_env_creator(task) if isinstance(task, str) else task)
+    cls = _task_class(_load(task) if isinstance(task, str) else task)
     known = _parameters(cls)
     for name in arguments:
         checks.choice(f"{cls.__name__} argument", name, known)
@@ -87,6 +88,13 @@ def build_task(task: Task | type[Task] | str, arguments: dict[str, Any]) -> Task
     if not cls.__module__.startswith("frgr_gym.tasks."):  # ours are tested, and a trial would compile their kernels
         contract.check_methods(made)
     return made
+
+
+def _load(path: str) -> Any:
+    module, colon, name = path.partition(":")
+    if not colon or not hasattr(found := _import(module), name):
+        raise InputError(f"There is no task class {checks.show(path)}. Give its path as module:Class.")
+    return getattr(found, name)
 
 
 def _task_class(task: Any) -> type[Task]:
@@ -109,9 +117,9 @@ def _parameters(cls: type) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _import(module: str) -> None:
+def _import(module: str) -> ModuleType:
     try:
-        importlib.import_module(module)
+        return importlib.import_module(module)
     except (ImportError, ValueError, TypeError) as error:
         raise InputError(f"Cannot import {module!r}: {error}. Install it, or put its folder on PYTHONPATH.") from None
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import torch
 from agents.frgr.forms import FORMS
 from agents.frgr.mining import NONE, mine
 from agents.frgr.weights import Item, Weights
-from frgr_gym import InputError
+from frgr_gym import InputError, checks
 
 MAX_TAU, MAX_RING = 10_000, 10_000_000  # behaviours, and behaviours × rows: these keep mining under 200 MB
 MAX_HISTORY = 32
@@ -40,13 +40,15 @@ class FRGR:
         form: str = "paper",
         seed: int = 0,
     ) -> None:
+        if not isinstance(model, torch.nn.Module):
+            raise InputError(f"FRGR takes the model itself, a torch module; got {type(model).__name__}.")
         self._weights = Weights(model)
         max_tau = min(MAX_TAU, MAX_RING // self._weights.rows)
         for name, value, valid, expected in [
-            ("gamma", gamma, 0 <= gamma < math.inf, "a finite number, at least 0"),
+            ("gamma", gamma, isinstance(gamma, Real) and 0 <= float(gamma) < math.inf, "a finite number, at least 0"),
             ("tau", tau, isinstance(tau, Integral) and 1 <= tau <= max_tau, f"a whole number from 1 to {max_tau}"),
-            ("support", support, 0 < support <= 1, "above 0 and at most 1"),
-            ("form", form, form in FORMS, f"one of {', '.join(FORMS)}"),
+            ("support", support, isinstance(support, Real) and 0 < float(support) <= 1, "above 0 and at most 1"),
+            ("form", form, isinstance(form, str) and form in FORMS, f"one of {', '.join(FORMS)}"),
             ("seed", seed, isinstance(seed, Integral) and seed >= 0, "a whole number, at least 0"),
         ]:
             if not valid:
@@ -60,6 +62,8 @@ class FRGR:
 
     def observe(self, failed: bool) -> None:
         """Say whether this update holds a failure."""
+        if failed is None or isinstance(failed, str | list | tuple) or math.prod(getattr(failed, "shape", ())) != 1:
+            raise InputError(f"Give one truth value for the update, such as failed.any(); got {checks.show(failed)}.")
         self._failed, self._penalised = bool(failed), False
         if self._failed:
             self._ring[self._counts["failures"] % self.tau] = self._form.behaviour(self._weights)
@@ -106,6 +110,8 @@ class FRGR:
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        if not isinstance(state, Mapping) or not state.keys() >= self.state_dict().keys():
+            raise InputError(f"Give what FRGR's state_dict() returned; got {checks.show(state)}.")
         if state["shapes"] != self._shapes() or len(state["ring"]) != self.tau:
             raise InputError("This FRGR state was saved with another model or tau. Make FRGR as it was made then.")
         self._ring = np.array(state["ring"], np.int32)

@@ -1,5 +1,6 @@
 """The options of both commands that train a logic machine."""
 
+import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -69,6 +70,10 @@ class MachineOptions(Options):
         check_range("test_episodes", self.test_episodes, 0, 10**7)
         if "n" in self.arguments:
             raise InputError("Give the size as --n, not through --env-arg.")
+        try:
+            json.dumps(self.arguments)
+        except TypeError as error:
+            raise InputError(f"--env-arg is saved with the weights, so give numbers, text or lists. {error}.") from None
 
     @property
     def arguments(self) -> dict[str, Any]:

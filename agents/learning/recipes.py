@@ -60,6 +60,8 @@ RANGES: dict[str, checks.Range] = {
     **dict.fromkeys(("learning_rate_decay", "entropy_decay", "discount"), (0, 1)),
     **dict.fromkeys(("batch", "rollouts", "minibatches"), (1, 4096)),
     **dict.fromkeys(("epoch", "max_epochs"), (1, 10**6)),
+    # The machine and FRGR hold to these too, but a sweep checks its variants without loading torch.
+    **{"depth": (1, 256), "breadth": (1, 5), "width": (1, 1024), "frgr_tau": (1, 10_000), "frgr_support": (0, 1)},
     "learning_rate": (1e-9, 10),
     "square_memory": (0, 0.99999),
 }

@@ -50,7 +50,7 @@ def _connect(address: str) -> Any:
     try:
         import ray
     except ImportError:
-        raise InputError("--ray needs Ray: pip install 'frgr-gym[ray]'.") from None
+        raise InputError("--ray needs Ray. In the frgr-gym checkout: pip install '.[ray]'") from None
     try:
         if address != "auto":  # Ray would keep trying a wrong address for minutes
             url = urlsplit(address if "://" in address else f"//{address}")

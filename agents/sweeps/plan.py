@@ -93,9 +93,10 @@ def _cell(env: str, variant: str, sweep: Sweep) -> Trial:
         config = _with_options(defaults, words)
         if changed := [flag(option) for option, value in ours.items() if getattr(config, option) != value]:
             raise InputError(f"The sweep sets {', '.join(changed)} itself; leave it out.")
-        task = frgr_gym.make_task(env, **parse_assignments(config.env_arg))
+        last = getattr(config, "max_n", None)
+        n = getattr(config, "n", None) if last is None else last
+        task = frgr_gym.make_task(env, **{"n": n} | parse_assignments(config.env_arg))
         if isinstance(config, MachineOptions):
-            last = getattr(config, "max_n", None)
             recipe_for(task, config.preset, config.overrides | ({} if last is None else {"last": last}))
     except ValueError as error:
         raise InputError(f"The variant {variant} does not suit {env} (python -m {learner}). {error}") from error

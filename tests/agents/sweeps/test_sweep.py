@@ -102,6 +102,7 @@ def test_only_sequential_tasks_get_a_curriculum():
     ("options", "message"),
     [
         ({"envs": ()}, "Name a sweep"),
+        ({"envs": (",",)}, "Name a sweep"),
         ({"name": "slow"}, "no sweep called 'slow'"),
         ({"envs": ("Path", "Pth")}, "Pth"),
         ({"seeds": ("9-0",)}, "rising ranges"),
