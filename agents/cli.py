@@ -2,6 +2,7 @@
 
 import runpy
 import sys
+from pathlib import Path
 
 COMMANDS = {
     "reinforce": "train a logic machine on a sequential task, from reward",
@@ -25,6 +26,7 @@ def main() -> None:
     command = typed.lower().replace("-", "_")
     if command in COMMANDS:
         del sys.argv[1]
+        sys.path.append(str(Path.cwd()))  # for --env my_module:…, as under python -m; last, so that it hides nothing
         runpy.run_module(f"agents.{command}", run_name="__main__", alter_sys=True)
     elif typed in ("-h", "--help", "help"):
         print(USAGE)

@@ -1,6 +1,7 @@
 """A dataclass of options and a function, as a command."""
 
 import io
+import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -36,7 +37,9 @@ def main(
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         _stop(BAD_INPUT, f"error: {where}{error.strerror or error}.", error)
-    except MemoryError as error:
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not re.search("can't allocate memory|out of memory", str(error)):
+            raise  # torch has no MemoryError, only these words
         _stop(BAD_INPUT, f"error: Out of memory; try a smaller size or batch. {error}".rstrip(), error)
     except KeyboardInterrupt as error:
         _stop(INTERRUPTED, "Interrupted.", error)

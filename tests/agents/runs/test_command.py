@@ -43,6 +43,27 @@ def test_an_error_is_one_message(error, code, message, capsys):
     assert capsys.readouterr().err == message
 
 
+def test_torch_running_out_of_memory_is_one_message_and_its_other_errors_are_not_hidden(capsys):
+    import torch
+
+    with pytest.raises(SystemExit, match="2"):
+        command.main(Config, lambda config: torch.empty(2**55), args=[])
+    assert capsys.readouterr().err.startswith("error: Out of memory")
+    with pytest.raises(RuntimeError, match="negative"):
+        command.main(Config, lambda config: torch.empty(-1), args=[])
+
+
+def test_frgr_finds_a_task_module_in_the_current_folder(tmp_path, monkeypatch, capsys):
+    (tmp_path / "my_empty_tasks.py").touch()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
+    monkeypatch.setattr(sys, "argv", ["frgr", "reinforce", "--env", "my_empty_tasks:IsUncle"])
+    monkeypatch.delitem(sys.modules, "agents.reinforce", raising=False)  # the command runs it afresh
+    with pytest.raises(SystemExit):
+        cli.main()
+    assert "is a one-step task" in capsys.readouterr().err
+
+
 def test_env_args_are_repeatable_and_typed():
     seen = {}
     typed = ["k=3", "p = 0.5", "encoding=relational", "two-way=TRUE", "sizes=(1, 2)", "rule=a=b", "empty="]
