@@ -70,9 +70,7 @@ def main(out: Path = Path("sweeps/schedule"), seeds: str = "0-9") -> None:
     """Run the sweep `fast`, one run at a time, into a new folder (or resume it), and print a row for each task."""
     csv = Path(sweep.sweep(sweep.Config("fast", seeds=(seeds,), out=out, jobs=1, quiet=True))["csv"])
     torch.set_num_threads(1)
-    print(
-        "| task | median s | paper's schedule, s | ratio | episodes | paper's | updates | paper's | worst graduate |"
-    )
+    print("| task | median s | paper's schedule, s | ratio | episodes | paper's | updates | paper's | worst graduate |")
     print("|---" * 9 + "|")
     for name in TWELVE:
         rows = [row for (env, _, _), row in Results(csv).rows.items() if env == name]

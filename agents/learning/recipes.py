@@ -104,7 +104,8 @@ SHALLOW = {"depth": 4, "residual": False}
 FAMILY = Entry(SHALLOW, test_sizes=(20, 100))
 GRAPH = Entry(SHALLOW)
 TASKS = {
-    **dict.fromkeys(("HasFather", "HasSister", "IsGrandparent", "IsUncle", "IsMGUncle"), FAMILY),
+    **dict.fromkeys(("HasFather", "HasSister", "IsGrandparent", "IsUncle"), FAMILY),
+    "IsMGUncle": Entry(SHALLOW, fast={"final_exam": 10_000, "rest": 0.03, "margin": 3.0}, test_sizes=(20, 100)),
     **dict.fromkeys(("1-OutDegree", "4-Connectivity", "AdjacentToRed"), GRAPH),
     "2-OutDegree": Entry({"breadth": 4}),
     "6-Connectivity": Entry({"depth": 8}),
@@ -116,6 +117,7 @@ TASKS = {
     "Path": Entry(test_arguments={"distance": 4}, final_arguments=({"distance": 4}, {"distance": 5})),
     "BlocksWorld": Entry(
         {"depth": 7, "breadth": 2, "first": 2},
+        fast={"final_exam": 6000, "rest": 0.015},
         paper={"entropy": 0.2, "interval": 1000, "replay_failed": 0.4, "replay_solved": 0.6, "legality": 0.1},
     ),
 }
@@ -141,11 +143,11 @@ def recipe_for(
     task: Task, preset: str = "fast", overrides: Mapping[str, Any] | None = None, scarce: bool = False
 ) -> tuple[Recipe, Schedule]:
     one_step, entry = isinstance(task, OneStepTask), entry_for(task)
-    presets = {"fast": FAST_SCARCE_SEQUENTIAL if scarce else {}, "paper": PAPER_SEQUENTIAL}
-    if one_step:
-        presets = {"fast": FAST_ONE_STEP, "paper": PAPER_ONE_STEP}
+    presets = {"fast": FAST_ONE_STEP, "paper": PAPER_ONE_STEP} if one_step else {"fast": {}, "paper": PAPER_SEQUENTIAL}
     arities = [task.action_arity, *(ARITY[key] for key in task.shapes)]
     numbers = {"breadth": max(3, *arities)} | presets[preset] | entry.both | getattr(entry, preset)
+    if scarce and preset == "fast" and not one_step:
+        numbers |= FAST_SCARCE_SEQUENTIAL
     numbers |= overrides or {}
     numbers.setdefault("last", min(max(Schedule.last, task.min_n), task.max_n))
     if "first" not in (overrides or {}) and isinstance(numbers["last"], int):
