@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 ECOSYSTEM := .venv-ecosystem
 
-.PHONY: train test test-ecosystem lint bench policies
+.PHONY: train test test-ecosystem lint wheel bench policies
 
 train: $(READY)
 	$(BIN)/python -m agents.reinforce --env Path --curriculum
@@ -18,6 +18,9 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+wheel: $(READY)
+	$(BIN)/python .ci/check_wheel.py
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.machine
