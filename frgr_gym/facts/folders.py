@@ -48,7 +48,7 @@ def _read(path: Path) -> tuple[dict[str, Facts], Facts]:
 
 def read_relations(folder: str | Path, suffixes: Collection[str] = RELATION_SUFFIXES) -> dict[str, list[Fact]]:
     """The tuples of each `<Relation><suffix>` file in a folder. An empty file is a relation with no tuples."""
-    files = _by_name(_files(Path(folder), suffixes), lambda file: file.stem)
+    files = _by_name(_files(Path(folder), suffixes), lambda file: _parts(file)[0])
     return dict(zip(files, read_tables(list(files.values())), strict=True))
 
 
@@ -69,9 +69,16 @@ def _split(file: Path) -> str:
     return _SPLIT_ALIASES.get(file.stem.lower(), file.stem.lower())
 
 
+def _parts(file: Path) -> tuple[str, str]:
+    """Its relation and its suffix. A spreadsheet saves `path.expected` as `path.expected.csv`."""
+    inner = Path(file.stem)
+    named = inner if file.suffix.lower() in (".csv", ".tsv") and inner.suffix.lower() == ".expected" else file
+    return named.stem, named.suffix.lower()
+
+
 def _files(folder: Path, suffixes: Collection[str]) -> list[Path]:
     try:
-        files = [file for file in folder.iterdir() if file.suffix.lower() in suffixes]
+        files = [file for file in folder.iterdir() if _parts(file)[1] in suffixes]
     except OSError as error:
         raise InputError(f"Cannot read the folder {folder}: {error.strerror}.") from None
     # Editors and spreadsheets leave hidden and lock files beside the real ones.

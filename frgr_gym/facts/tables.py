@@ -127,9 +127,10 @@ def _tuple_separator(path: Path, text: str) -> str:
     if not marks:
         return promised
     if promised == "\t":
+        stem = path.name if path.suffix.lower() == ".expected" else path.stem
         raise InputError(
-            f"{path} should be separated by tabs, but its rows hold {SEPARATORS[marks[0]]}. Use tabs or name it .csv; "
-            "if they are part of the names, put the names in double quotes."
+            f"{path} should be separated by tabs, but its rows hold {SEPARATORS[marks[0]]}. "
+            f"Use tabs or name it {stem}.csv; if they are part of the names, put the names in double quotes."
         )
     if len(marks) > 1:
         raise _two_separators(path, marks)

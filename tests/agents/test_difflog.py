@@ -8,8 +8,10 @@ import pytest
 from agents.datalog import database, read_program
 from agents.datalog.database import evaluate
 from agents.difflog import Config, train
+from agents.relaxation.problem import read_problem
 from agents.runs.command import main
 from agents.runs.folder import read_record
+from frgr_gym import InputError
 
 EDGES = [(str(k), str(k + 1)) for k in range(8)]
 PATHS = {(str(a), str(b)) for b in range(9) for a in range(b)}
@@ -127,3 +129,13 @@ def test_a_target_that_needs_counting_is_declined(tmp_path, capsys):
 def test_the_options_load_no_compiler():
     check = "import sys, agents.difflog; sys.exit('numba' in sys.modules or 'torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_a_task_saved_by_a_spreadsheet_is_read(tmp_path):
+    (tmp_path / "boss.csv").write_text("From;To\r\nann;bob\r\nbob;cy\r\n", encoding="utf-8-sig")
+    (tmp_path / "skip.expected").write_text("From;To\r\nann;cy\r\n", encoding="utf-8-sig")
+    with pytest.raises(InputError, match=r"name it skip\.expected\.csv"):
+        read_problem(tmp_path)
+    (tmp_path / "skip.expected").rename(tmp_path / "skip.expected.csv")
+    problem = read_problem(tmp_path)
+    assert (list(problem.inputs), problem.expected) == (["boss"], {"skip": [("ann", "cy")]})
