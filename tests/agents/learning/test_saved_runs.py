@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agents import evaluate, reinforce, supervised
+from agents import evaluate, reinforce, supervised, sweep
 
 SAVED = Path(__file__).parents[2] / "fixtures" / "runs"
 SHAPE = {"depth": 2, "width": 4}
@@ -34,3 +34,10 @@ def test_a_graduate_stays_one(tmp_path):
     options = {"env": "HasFather", "test_episodes": 10}
     summary = supervised.train(supervised.Config(**options, **SHAPE, out=out, resume=True, quiet=True))
     assert (summary["graduated"], summary["seconds"], summary["test"]) == (True, saved["seconds"], saved["test"])
+
+
+def test_a_sweep_goes_on_from_its_csv(tmp_path):
+    csv = shutil.copy(SAVED.parent / "sweep.csv", tmp_path / "results.csv")
+    options = {"envs": ("HasFather",), "variants": ("a: --test-episodes 5",), "seeds": ("0-2",)}
+    assert "3/3" in sweep.sweep(sweep.Config(**options, out=tmp_path, csv=csv, quiet=True))["table"]
+    assert [run.name for run in (tmp_path / "a").iterdir()] == ["HasFather-2"]
