@@ -2,10 +2,10 @@ import itertools
 import tracemalloc
 from fractions import Fraction
 
-import mlxtend.frequent_patterns
 import numpy as np
 import pytest
 
+from agents.frgr import mining
 from agents.frgr.mining import MAX_GROUPS, NONE, mine
 from agents.frgr.regulariser import MAX_RING, MAX_TAU
 
@@ -59,10 +59,8 @@ def test_past_the_bound_it_gives_a_maximal_frequent_set(rows, rate, support):
 
 
 def test_apriori_sees_only_the_contested_groups(monkeypatch):
-    seen, apriori = [], mlxtend.frequent_patterns.apriori
-    monkeypatch.setattr(
-        mlxtend.frequent_patterns, "apriori", lambda table, **kw: seen.append(table.shape) or apriori(table, **kw)
-    )
+    seen, apriori = [], mining.apriori
+    monkeypatch.setattr(mining, "apriori", lambda table, **kw: seen.append(table.shape) or apriori(table, **kw))
     ring = np.zeros((100, 300), int)
     for group in range(MAX_GROUPS):
         ring[group * 4 : group * 4 + 4, group * 5 : group * 5 + 5] = 1
