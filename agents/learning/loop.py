@@ -122,7 +122,8 @@ class Loop(ABC):
         )
 
     def _announce(self, event: str, detail: str) -> None:
-        self.display.note(f"{self.tally.seconds:6.1f} s  {event}: {detail}")
+        seconds = self.tally.seconds + time.perf_counter() - self._started
+        self.display.note(f"{seconds:6.1f} s  {event}: {detail}")
         self.run.log(self.tally.updates, {"event": event} | self._standing()[0])
 
     def _report(self) -> None:
