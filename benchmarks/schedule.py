@@ -10,11 +10,12 @@ import tyro
 from agents import sweep
 from agents.learning import rollouts, scoring
 from agents.learning.heads import machine_output
-from agents.learning.recipes import recipe_for
+from agents.learning.recipes import Recipe, recipe_for
 from agents.policy import load_policy
 from agents.sweeps.named import TWELVE
 from agents.sweeps.results import Results
 from benchmarks.machine import milliseconds
+from benchmarks.markdown import header, row
 from benchmarks.published import TABLE_1
 from frgr_gym import ARITY, Episodes, SequentialTask, make_task
 from tests.agents.nlm.textbook import Textbook
@@ -23,8 +24,8 @@ FRESH = 2000
 EXAM_BATCHES = (1, 16)  # the textbook sits its exams at whichever is cheaper
 
 
-def paper_epoch(name: str) -> tuple[float, int]:
-    """The seconds and the updates of one epoch of the `paper` preset at its largest size, with its share of an exam.
+def paper_epoch(name: str) -> tuple[float, Recipe]:
+    """The seconds of one `paper`-preset epoch at its largest size, with its share of an exam; and that recipe.
 
     Only the machine and Adam are charged: not the environments, the head or FRGR.
     """
@@ -52,16 +53,16 @@ def paper_epoch(name: str) -> tuple[float, int]:
     ms = milliseconds(steps | {"update": update}, 0.6)
     playing = length * ms["1"] if sequential else 0
     exam = schedule.final_exam * length * min(ms[str(batch)] / batch for batch in EXAM_BATCHES)
-    return recipe.epoch * (playing + ms["update"] + exam / schedule.interval) / 1000, recipe.epoch
+    return recipe.epoch * (playing + ms["update"] + exam / schedule.interval) / 1000, recipe
 
 
-def worst_at_training_size(name: str, out: Path, rows: list[dict[str, str]]) -> float:
+def worst_at_training_size(name: str, out: Path, runs: list[dict[str, str]]) -> float:
     """The lowest success of a graduate on fresh instances, as it was trained on them."""
     scores = []
-    for row in rows:
-        policy = load_policy(out / "default" / f"{name}-{row['seed']}")
-        task = make_task(name, n=int(row["lesson"]))
-        batches = scoring.fresh(task, FRESH, int(row["seed"]))
+    for run in runs:
+        policy = load_policy(out / "default" / f"{name}-{run['seed']}")
+        task = make_task(name, n=int(run["lesson"]))
+        batches = scoring.fresh(task, FRESH, int(run["seed"]))
         scores.append(np.concatenate([scoring.passes(policy, 0, task, state) for state in batches]).mean())
     return min(scores)
 
@@ -70,21 +71,28 @@ def main(out: Path = Path("sweeps/schedule"), seeds: str = "0-9") -> None:
     """Run the sweep `fast`, one run at a time, into a new folder (or resume it), and print a row for each task."""
     csv = Path(sweep.sweep(sweep.Config("fast", seeds=(seeds,), out=out, jobs=1, quiet=True))["csv"])
     torch.set_num_threads(1)
-    print("| task | median s | paper's schedule, s | ratio | episodes | paper's | updates | paper's | worst graduate |")
-    print("|---" * 9 + "|")
+    runs = Results(csv).rows
+    header(
+        "task",
+        "median s",
+        "paper's schedule, s",
+        "ratio",
+        "episodes",
+        "paper's",
+        "updates",
+        "paper's",
+        "worst graduate",
+    )
     for name in TWELVE:
-        rows = [row for (env, _, _), row in Results(csv).rows.items() if env == name]
+        ours = [run for (env, _, _), run in runs.items() if env == name]
         seconds, episodes, updates = (
-            statistics.median(float(row[column]) for row in rows) for column in ("seconds", "episodes", "updates")
+            statistics.median(float(run[column]) for run in ours) for column in ("seconds", "episodes", "updates")
         )
-        (cost, batches), epochs = paper_epoch(name), TABLE_1[name, "frgr"].epochs
-        batch = recipe_for(make_task(name), "paper")[0].batch
-        worst = worst_at_training_size(name, out, [row for row in rows if row["graduated"] == "True"])
-        print(
-            f"| {name} | {seconds:.1f} | {cost * epochs:,.0f} | {cost * epochs / seconds:,.0f}× | {episodes:,.0f} "
-            f"| {epochs * batches * batch:,.0f} | {updates:,.0f} | {epochs * batches:,.0f} | {worst:.2%} |",
-            flush=True,
-        )
+        (cost, paper), epochs = paper_epoch(name), TABLE_1[name, "frgr"].epochs
+        worst = worst_at_training_size(name, out, [run for run in ours if run["graduated"] == "True"])
+        counts = episodes, epochs * paper.epoch * paper.batch, updates, epochs * paper.epoch
+        times = f"{seconds:.1f}", f"{cost * epochs:,.0f}", f"{cost * epochs / seconds:,.0f}×"
+        row(name, *times, *(f"{count:,.0f}" for count in counts), f"{worst:.2%}")
 
 
 if __name__ == "__main__":

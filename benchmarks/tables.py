@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from agents.sweeps.named import SCARCE, SWEEPS
-from agents.sweeps.results import Results, Row
-from agents.sweeps.table import estimate
+from agents.sweeps.results import Results
+from agents.sweeps.table import Seeds, estimate, figures_of, graduated, paired_differences
 from benchmarks.published import TABLE_1, TABLE_2
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "docs" / "results.md", ROOT / "docs" / "reproduction.md"]
+PUBLISHED = {"table1": TABLE_1, "table2": TABLE_2}
 SMALL, LARGE = "small_success_rate", "large_success_rate"
 
-Seeds = dict[int, Row]
 Table = Iterator[Iterable[object]]  # the headings, then the rows
 
 
@@ -31,22 +31,12 @@ def cells(sweep: str) -> dict[tuple[str, str], Seeds]:
     return {cell: seeds for cell, seeds in found.items() if seeds}
 
 
-def values(seeds: Seeds, column: str) -> np.ndarray:
-    return np.array([float(row[column]) for row in seeds.values()]) * (100 if column in (SMALL, LARGE) else 1)
-
-
 def mean(seeds: Seeds, column: str, digits: int = 1) -> str:
-    return estimate(values(seeds, column), f",.{digits}f")
+    return estimate(figures_of(seeds, column), f",.{digits}f")
 
 
 def difference(seeds: Seeds, baseline: Seeds, column: str, digits: int = 1) -> str:
-    """Paired by seed."""
-    ours, theirs = ({seed: each[seed] for seed in sorted(seeds.keys() & baseline.keys())} for each in (seeds, baseline))
-    return estimate(values(ours, column) - values(theirs, column), f"+,.{digits}f")
-
-
-def graduated(seeds: Seeds) -> str:
-    return f"{sum(row['graduated'] == 'True' for row in seeds.values())}/{len(seeds)}"
+    return estimate(paired_differences(seeds, baseline, column), f"+,.{digits}f")
 
 
 def fast() -> Table:
@@ -55,7 +45,7 @@ def fast() -> Table:
         paper, row = TABLE_1[env, "frgr"], next(iter(seeds.values()))
         yield (
             *(env, graduated(seeds), f"{paper.graduated / 10:g}/10", f"{row['small_n']}, {row['large_n']}"),
-            *(mean(seeds, SMALL, 2), mean(seeds, LARGE, 2), paper.large, f"{values(seeds, 'restarts').sum():g}"),
+            *(mean(seeds, SMALL, 2), mean(seeds, LARGE, 2), paper.large, f"{figures_of(seeds, 'restarts').sum():g}"),
         )
 
 
@@ -88,7 +78,7 @@ def reproduction(sweep: str) -> Table:
         "paper's",
     )
     for (env, variant), seeds in cells(sweep).items():
-        paper = {"table1": TABLE_1, "table2": TABLE_2}[sweep][env, variant]
+        paper = PUBLISHED[sweep][env, variant]
         yield (
             *(env, "on" if variant == "frgr" else "off", graduated(seeds), f"{paper.graduated / 10:g}/10"),
             *(mean(seeds, SMALL), paper.small, mean(seeds, LARGE), paper.large, mean(seeds, "epochs"), paper.epochs),
@@ -97,7 +87,7 @@ def reproduction(sweep: str) -> Table:
 
 def effect(sweep: str) -> Table:
     yield "task", "pairs", "change in epochs", "paper's", "change in success %, large n", "paper's"
-    found, paper = cells(sweep), {"table1": TABLE_1, "table2": TABLE_2}[sweep]
+    found, paper = cells(sweep), PUBLISHED[sweep]
     for env in SWEEPS[sweep].envs:
         on, off = found.get((env, "frgr"), {}), found.get((env, "nlm"), {})
         if pairs := len(on.keys() & off.keys()):

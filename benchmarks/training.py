@@ -21,6 +21,7 @@ from agents.learning.optimiser import Optimiser
 from agents.learning.training import Training
 from agents.nlm import LogicMachine
 from agents.nlm.engine import Engine
+from benchmarks.markdown import header, row
 from curricula import Curriculum
 from frgr_gym import SequentialTask, make_task
 
@@ -71,17 +72,16 @@ def main(
     envs: tuple[str, ...] = ("Path", "BlocksWorld", "Sorting", "IsUncle", "6-Connectivity"), seeds: int = 2
 ) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        print(f"| task | {' | '.join(PARTS)} |\n{'|---' * (len(PARTS) + 1)}|")
+        header("task", *PARTS)
         for env in envs:
-            cells = (f"{share:.1%}" for share in shares(env, range(seeds), Path(folder, env)).values())
-            print(f"| {env} | {' | '.join(cells)} |", flush=True)
-        print("\n| command | seconds |\n|---|---|")
+            row(env, *(f"{share:.1%}" for share in shares(env, range(seeds), Path(folder, env)).values()))
+        header("command", "seconds")
         for name, options in STARTS.items():
             command = [sys.executable, "-m", f"agents.{name.split()[0].strip(',')}", *options.split()]
             start = time.perf_counter()
             done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
             assert done.returncode in (0, 1) and not done.stderr.count("Traceback"), done.stderr
-            print(f"| {name} | {time.perf_counter() - start:.1f} |", flush=True)
+            row(name, time.perf_counter() - start)
 
 
 if __name__ == "__main__":

@@ -46,28 +46,38 @@ def _results(seeds: Seeds) -> list[str]:
     rows = seeds.values()
     sizes = {f"{row['small_n']}, {row['large_n']}" for row in rows if row.get("small_n") and row.get("large_n")}
     return [
-        f"{sum(row['graduated'] == 'True' for row in rows)}/{len(rows)}",
+        graduated(seeds),
         str(sum(row["status"] == CRASHED for row in rows)),
         "; ".join(sorted(sizes)) or "-",
-        estimate(_values(seeds, "seconds", seeds), ".1f", np.median),
-        *(estimate(_values(seeds, column, seeds), f".{figure.digits}f") for column, figure in FIGURES.items()),
+        estimate(figures_of(seeds, "seconds"), ".1f", np.median),
+        *(estimate(figures_of(seeds, column), f".{figure.digits}f") for column, figure in FIGURES.items()),
     ]
 
 
 def _differences(seeds: Seeds, baseline: Seeds) -> list[str]:
-    paired = sorted(seeds.keys() & baseline.keys())
-    return [str(len(paired))] + [
-        estimate(_values(seeds, column, paired) - _values(baseline, column, paired), f"+.{figure.digits}f")
+    return [str(len(seeds.keys() & baseline.keys()))] + [
+        estimate(paired_differences(seeds, baseline, column), f"+.{figure.digits}f")
         for column, figure in FIGURES.items()
     ]
 
 
-def _values(seeds: Seeds, column: str, chosen: Iterable[int]) -> np.ndarray:
-    """The column for the chosen seeds, with the worst value where a run has none."""
-    is_rate = FIGURES[column].is_rate
+def graduated(seeds: Seeds) -> str:
+    return f"{sum(row['graduated'] == 'True' for row in seeds.values())}/{len(seeds)}"
+
+
+def paired_differences(seeds: Seeds, baseline: Seeds, column: str) -> np.ndarray:
+    paired = sorted(seeds.keys() & baseline.keys())
+    return figures_of(seeds, column, paired) - figures_of(baseline, column, paired)
+
+
+def figures_of(seeds: Seeds, column: str, chosen: Iterable[int] | None = None) -> np.ndarray:
+    """The column for the chosen seeds or for all, with the worst value where a run has none. Rates are in percent."""
+    is_rate = column in FIGURES and FIGURES[column].is_rate
     known = {seed: float(row[column]) for seed, row in seeds.items() if row.get(column)}
     worst = 0 if is_rate else max(known.values(), default=np.nan)
-    return np.array([known.get(seed, worst) for seed in chosen]) * (100 if is_rate else 1)
+    return np.array([known.get(seed, worst) for seed in (seeds if chosen is None else chosen)]) * (
+        100 if is_rate else 1
+    )
 
 
 def estimate(values: np.ndarray, style: str, statistic: Callable = np.mean) -> str:
