@@ -67,10 +67,10 @@ class Policy(nn.Module):
         device = self.machine.weights.device
         return {ARITY[key]: torch.from_numpy(x.astype(np.float32)).to(device) for key, x in observations.items()}
 
-    @torch.no_grad()
     def logits(self, observations: Observation) -> np.ndarray:
         """(batch, actions), for a batch of observations."""
-        return self(self.facts(observations)).numpy(force=True)
+        with torch.inference_mode():
+            return self(self.facts(observations)).numpy(force=True)
 
     def act(self, observation: Observation, mask: np.ndarray | None = None) -> Any:
         """The greedy action for an observation of any n, or the actions for a vector environment's.

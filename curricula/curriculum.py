@@ -1,6 +1,8 @@
 """Lessons, exams, promotion, demotion, and the replay of failed instances."""
 
 import enum
+import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
@@ -117,11 +119,11 @@ class Curriculum:
         schedule, rng, parts = self.schedule, self._rng, []
         if self._pools:
             n, shares = self.lesson, {"failed": schedule.replay_failed, "solved": schedule.replay_solved}
-            spaced = (np.arange(count) + rng.random()) / count  # the shares hold in every batch, and on average for one
-            ends = np.searchsorted(spaced, np.cumsum(list(shares.values())))
-            for name, size in zip(shares, np.diff(ends, prepend=0), strict=True):
-                if size and name in self._pools:
-                    parts.append(select(self._pools[name], rng.integers(batch_size(self._pools[name]), size=size)))
+            offset = rng.random()  # so that the shares hold in every batch, and on average for a batch of one
+            ends = [math.ceil(total * count - offset) for total in itertools.accumulate(shares.values(), initial=0)]
+            for name, (start, end) in zip(shares, itertools.pairwise(ends), strict=True):
+                if end > start and (pool := self._pools.get(name)):
+                    parts.append(select(pool, rng.integers(batch_size(pool), size=end - start)))
         else:
             n = int(rng.integers(max(schedule.first, self.lesson - schedule.window + 1), self.lesson + 1))
         if missing := count - sum(map(batch_size, parts)):

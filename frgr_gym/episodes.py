@@ -35,9 +35,9 @@ class Episodes:
         """Reward, terminated, truncated, solved and valid, for each row."""
         actions = self._checked(actions)
         valid = self._legal()[np.arange(len(actions)), actions] != 0
-        rows = valid.nonzero()[0]
-        self.task.move(self.state, rows, actions[rows])
-        self._mask = None
+        if len(rows := valid.nonzero()[0]):
+            self.task.move(self.state, rows, actions[rows])
+            self._mask = None
         self.steps_left -= 1
         solved = self.task.solved(self.state)
         return *self.task.outcome(solved, self.steps_left <= 0), solved, valid

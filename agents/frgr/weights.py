@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from agents.frgr.mining import NONE
 from frgr_gym import InputError
+from frgr_gym.compiled import kernel
 
 Item = tuple[str, int, int]  # a weight's name, a row and a column
 
@@ -47,13 +48,14 @@ class Weights:
                 for matrix in self.matrices
             ]
         )
+        self._row_lengths = np.concatenate([np.full(matrix.rows, matrix.columns) for matrix in self.matrices])
         self._addresses: list[int] = []
         self._views: _Views | None = None
 
     def largest(self) -> np.ndarray:
         """The column of each row's largest signed weight (Equation 1)."""
         if views := self._numpy_views():
-            return np.concatenate([matrix.argmax(1) for matrix in views.matrices])
+            return _largest(views.flat(), self._row_starts, self._row_lengths)
         return torch.cat([matrix.values().argmax(1) for matrix in self.matrices]).cpu().numpy()
 
     def l1(self, columns: np.ndarray) -> Tensor:
@@ -69,7 +71,7 @@ class Weights:
             return
         places = self._places(columns)
         views.gradient.fill(0)
-        views.gradient[places] = scale * np.sign(np.concatenate(views.parameters, axis=None)[places])
+        views.gradient[places] = scale * np.sign(views.flat()[places])
         with torch.no_grad():
             torch._foreach_add_([_gradient(parameter) for parameter in self.parameters], views.gradient_parts)
 
@@ -93,11 +95,24 @@ class _Views:
     """On matrices this small, a NumPy call costs a fraction of a torch call."""
 
     def __init__(self, weights: Weights) -> None:
-        self.matrices = [matrix.values().numpy() for matrix in weights.matrices]
         self.parameters = [parameter.detach().numpy() for parameter in weights.parameters]
-        self.gradient = np.zeros_like(np.concatenate(self.parameters, axis=None))
+        self.gradient = np.zeros_like(self.flat())
         parts = torch.from_numpy(self.gradient).split([values.size for values in self.parameters])
         self.gradient_parts = [part.view(values.shape) for part, values in zip(parts, self.parameters, strict=True)]
+
+    def flat(self) -> np.ndarray:
+        return np.concatenate(self.parameters, axis=None)
+
+
+@kernel
+def _largest(flat: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    columns = np.zeros(len(starts), np.int64)
+    for row in range(len(starts)):
+        values, largest = flat[starts[row] : starts[row] + lengths[row]], -np.inf
+        for column in range(len(values)):
+            if values[column] > largest:
+                columns[row], largest = column, values[column]
+    return columns
 
 
 def _is_viewable(parameter: nn.Parameter) -> bool:

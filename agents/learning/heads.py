@@ -17,7 +17,7 @@ class TupleHead(nn.Linear):
         self.arity = arity
 
     def forward(self, facts: Facts, conclusions: Facts) -> Tensor:  # type: ignore[override]
-        return (conclusions[self.arity] @ self.weight[0] + self.bias).unsqueeze(-1).flatten(1)
+        return functional.linear(conclusions[self.arity], self.weight, self.bias).flatten(1)
 
 
 class WorldsHead(nn.Linear):
@@ -33,15 +33,16 @@ class WorldsHead(nn.Linear):
         super().__init__(sum(self.split), 1)
 
     def forward(self, facts: Facts, conclusions: Facts) -> Tensor:  # type: ignore[override]
-        on_things, on_pairs = self.weight[0].split(self.split)
+        on_things, on_pairs = self.weight.split_with_sizes(self.split, 1)
         things = torch.cat(conclusions[1].chunk(self.worlds, dim=1), -1)  # (batch, m, worlds × channels)
-        batch, m = things.shape[:2]
+        batch, m, _ = things.shape
         logits: Tensor = self.bias
+        if self.split[1]:
+            across = facts[2].reshape(batch, self.worlds, m, self.worlds, m, facts[2].shape[-1])
+            within = across.diagonal(0, 1, 3).mT.flatten(3)  # (batch, m, m, worlds × relations)
+            logits = functional.linear(within, on_pairs, logits).squeeze(-1)
         for k, term in enumerate(functional.linear(things, on_things.view(self.arity, -1)).unbind(-1)):
             logits = logits + term.view(batch, *(m if axis == k else 1 for axis in range(self.arity)))
-        for world, weight in enumerate(on_pairs.view(self.worlds, -1) if len(on_pairs) else ()):
-            within = slice(world * m, (world + 1) * m)
-            logits = logits + facts[2][:, within, within] @ weight
         return logits.flatten(1)
 
 

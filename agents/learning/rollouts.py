@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agents.learning.odds import Odds
 from agents.learning.recipes import Recipe
 from agents.policy import Policy
-from frgr_gym import Episodes, InputError, SequentialTask, State
+from frgr_gym import Episodes, SequentialTask, State
 from frgr_gym.state import join, select
 
 MINIBATCH = 16  # the fewest states that are worth an update of their own
-BELOW_ONE = 1 - 1e-6  # so that rounding cannot carry a draw past its state's last action
 
 
 class Experience(NamedTuple):
@@ -24,40 +24,17 @@ class Experience(NamedTuple):
     legal: np.ndarray  # (states, actions): how often that changed the state
 
 
-def allowed_actions(policy: Policy, task: SequentialTask, state: State) -> np.ndarray:
+def allowed_actions(policy: Policy, episodes: Episodes) -> np.ndarray:
     if policy.design.masked:
-        mask = task.mask(state) != 0
+        mask = episodes.mask() != 0
         return mask | ~mask.any(axis=1, keepdims=True)  # at a dead end, any action serves to run out the clock
-    return np.tile(policy.distinct(task.action_count), (len(next(iter(state.values()))), 1))
+    return policy.distinct(episodes.task.action_count)[None].repeat(len(episodes), axis=0)
 
 
 def as_bytes(state: State) -> np.ndarray:
     """(batch,) values that are equal where the rows are."""
     rows = np.concatenate([np.ascontiguousarray(x).reshape(len(x), -1).view(np.uint8) for x in state.values()], axis=1)
     return rows.view(f"V{rows.shape[1]}")[:, 0]
-
-
-class Odds:
-    """The policy's odds in each state met so far, as one running total that a draw is looked up in."""
-
-    def __init__(self, actions: int) -> None:
-        self._actions, self._used, self._totals = actions, 0, np.zeros(1)
-
-    def add(self, logits: np.ndarray) -> None:
-        """For the next states."""
-        start, self._used = self._used, self._used + logits.size
-        if self._used >= len(self._totals):
-            self._totals = np.concatenate([self._totals, np.empty(4 * self._used)])
-        totals = self._totals[start : self._used + 1]
-        totals[1:] = np.exp(logits - logits.max(axis=1, keepdims=True)).ravel()
-        if not totals.cumsum(out=totals)[-1] < np.inf:
-            raise InputError("Training diverged: a logit is not finite. Try a lower learning rate or another seed.")
-
-    def sample(self, states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        totals, firsts = self._totals[: self._used + 1], states * self._actions
-        low, high = totals[firsts], totals[firsts + self._actions]
-        draws = low + (high - low) * BELOW_ONE * rng.random(len(states))
-        return totals.searchsorted(draws, "right") - 1 - firsts
 
 
 def collect(
@@ -72,22 +49,24 @@ def collect(
     episodes, solved = Episodes(task, select(starts, playing // recipe.rollouts)), np.zeros(len(playing), bool)
     numbers: dict[bytes, int] = {}
     observations, allowed, odds = [], [], Odds(task.action_count)  # for each distinct state
-    steps = []
-    while len(episodes):
+    steps, changed = [], True
+    while len(playing):
         known = len(numbers)
-        states = np.array([numbers.setdefault(key, len(numbers)) for key in as_bytes(episodes.state).tolist()])
+        if changed:  # without a mask, most steps of a lone episode leave it where it was
+            states = np.array([numbers.setdefault(key, len(numbers)) for key in as_bytes(episodes.state).tolist()])
         if len(numbers) > known:
             first_visits = np.maximum.accumulate(states).searchsorted(np.arange(known, len(numbers)))
-            new = select(episodes.state, first_visits)
-            observations.append(task.observe(new))
-            allowed.append(allowed_actions(policy, task, new))
-            odds.add(np.where(allowed[-1], policy.logits(observations[-1]), -np.inf))
+            observations.append(task.observe(select(episodes.state, first_visits)))
+            allowed.append(allowed_actions(policy, episodes)[first_visits])
+            odds.add(policy.logits(observations[-1]), allowed[-1])
         actions = odds.sample(states, rng)
         rewards, terminated, truncated, solved[playing], valid = episodes.step(actions)
         steps.append((playing, states, actions, rewards, valid))
-        if (ended := terminated | truncated).any():
-            episodes.keep(~ended)
-            playing = playing[~ended]
+        changed = bool(np.count_nonzero(valid))
+        if np.count_nonzero(ended := terminated | truncated):
+            going = (~ended).nonzero()[0]
+            episodes.keep(going)
+            playing, states = playing[going], states[going]
 
     future, returns = np.zeros(len(solved)), []
     for playing, _, _, rewards, _ in reversed(steps):
@@ -107,14 +86,15 @@ def collect(
 
 def minibatches(experience: Experience, recipe: Recipe, rng: np.random.Generator) -> Iterator[Experience]:
     """The states that have something to teach, shuffled and shared out."""
-    useful = rng.permutation(np.flatnonzero(np.abs(experience.advantages).max(axis=1) > 1e-5))
+    useful = rng.permutation((np.abs(experience.advantages) > 1e-5).any(axis=1).nonzero()[0])
     if len(useful):
-        for rows in np.array_split(useful, np.clip(len(useful) // MINIBATCH, 1, recipe.minibatches)):
+        count = min(len(useful) // MINIBATCH, recipe.minibatches)
+        for rows in np.array_split(useful, count) if count > 1 else [useful]:
             yield Experience(select(experience.observations, rows), *(table[rows] for table in experience[1:]))
 
 
 def greedy(policy: Policy) -> Callable[[Episodes], np.ndarray]:
-    return lambda episodes: policy.act(episodes.observe(), allowed_actions(policy, episodes.task, episodes.state))
+    return lambda episodes: policy.act(episodes.observe(), allowed_actions(policy, episodes))
 
 
 def play(

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 
 from agents.learning import rollouts
+from agents.learning.odds import Odds
 from agents.learning.recipes import recipe_for
 from agents.policy import Design, Policy
 from frgr_gym import Episodes, make_task
@@ -30,10 +31,10 @@ def test_without_baseline_or_discount_the_advantages_are_the_rewards():
 
 
 def test_actions_are_drawn_at_the_policys_odds():
-    odds, chances = rollouts.Odds(3), np.array([[0.2, 0, 0.8], [0, 1, 0], [0.5, 0.5, 0]])
-    with np.errstate(divide="ignore"):
-        odds.add(np.log(chances[:1]))
-        odds.add(np.log(chances[1:]) + 50)
+    odds, chances = Odds(3), np.array([[0.2, 0, 0.8], [0, 1, 0], [0.5, 0.5, 0]])
+    logits = np.log(np.where(chances, chances, 1e30), dtype=np.float32)  # the favourite is not allowed
+    odds.add(logits[:1], chances[:1] > 0)
+    odds.add(logits[1:] + 50, chances[1:] > 0)
     actions = odds.sample(np.repeat([0, 1, 2], 4000), np.random.default_rng(0)).reshape(3, -1)
     shares = np.array([np.bincount(row, minlength=3) for row in actions]) / 4000
     np.testing.assert_allclose(shares, chances, atol=0.03)
