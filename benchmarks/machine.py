@@ -39,6 +39,10 @@ class Workload:
     def shape(self) -> tuple:
         return self.inputs, [self.output], self.depth, self.breadth, self.width, self.residual
 
+    @property
+    def label(self) -> str:
+        return f"{self.name}, {'train step' if self.train else 'forward'}"
+
 
 FAMILY = Workload("family", {2: 4}, 2, 4, 3, False, 20, 4)
 PATH = Workload("Path", {1: 2, 2: 1}, 1, 5, 3, True, 12, 32)
@@ -70,21 +74,22 @@ def batches(work: Workload) -> list[tuple[dict[int, torch.Tensor], torch.Tensor]
     return made
 
 
-def steps(work: Workload) -> dict[str, Step]:
+def steps(work: Workload, device: str = "cpu", peer: bool = True) -> dict[str, Step]:
     """For each contender, a function that takes one step on each of the workload's batches."""
-    data, arities = batches(work), range(work.breadth + 1)
-    ours, textbook = LogicMachine(*work.shape), Textbook(*work.shape)
+    data = [({r: x.to(device) for r, x in facts.items()}, counts) for facts, counts in batches(work)]
+    ours, textbook = LogicMachine(*work.shape).to(device), Textbook(*work.shape).to(device)
     masks = [torch.arange(work.n) < counts[:, None] if work.ragged else None for _, counts in data]
     calls = {
         "ours": (ours, [(facts, mask) for (facts, _), mask in zip(data, masks, strict=True)]),
         "textbook": (textbook, [(facts,) for facts, _ in data]),
     }
-    if work.breadth <= 3:
+    if peer and work.breadth <= 3:
+        arities = range(work.breadth + 1)
         units = {(unit.layer, unit.arity) for unit in ours.structure.units}
         *hidden, last = [[work.width * ((layer, r) in units) for r in arities] for layer in range(work.depth)]
-        peer = NLM(hidden, last, residual="all" if work.residual else None, mask_value=0)
-        calls["peer"] = (peer, [([facts.get(r) for r in arities], counts.tolist()) for facts, counts in data])
-        peer(*calls["peer"][1][0])  # its layers are lazy
+        package = NLM(hidden, last, residual="all" if work.residual else None, mask_value=0)
+        calls["peer"] = (package, [([facts.get(r) for r in arities], counts.tolist()) for facts, counts in data])
+        package(*calls["peer"][1][0])  # its layers are lazy
 
     def step_of(model: torch.nn.Module, arguments: list[tuple]) -> Step:
         parameters = list(model.parameters())
@@ -169,7 +174,7 @@ def main(seconds: float = 1.2, only: str = "", peers: bool = True) -> None:
             wall = milliseconds(threaded, seconds / 2, time.perf_counter)
         ours, calls = times["ours"], len(batches(work))
         others = [times[name] for name in ("textbook", "peer") if name in times]
-        cells = [f"{work.name}, {'train step' if work.train else 'forward'}", str(work.n), str(work.batch)]
+        cells = [work.label, str(work.n), str(work.batch)]
         cells += [f"{times[name] / calls:.3g}" if name in times else "" for name in ("ours", "textbook", "peer")]
         cells += [f"{min(others) / ours:.0f}×" if others else "", f"{wall['one'] / wall['two']:.2f}×"]
         cells += ["" if work.ragged else f"{ours / times[name]:.1f}" for name in ("arithmetic", "memory")]

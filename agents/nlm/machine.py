@@ -98,7 +98,7 @@ class LogicMachine(nn.Module):
         if weights.is_cpu and weights.dtype is torch.float32:
             outputs = self.engine.run(weights, tensors, present)
         else:
-            outputs = portable.run(self.structure, lambda unit: self.slices(unit, weights), tensors, present)
+            outputs = portable.run_in_parts(self.structure, lambda unit: self.slices(unit, weights), tensors, present)
         return dict(zip(self.output_channels, outputs, strict=False))
 
     def _check(self, facts: Mapping[int, Tensor], present: Tensor | None, weights: Tensor) -> list[Tensor]:

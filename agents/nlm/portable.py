@@ -13,6 +13,10 @@ from agents.nlm.limits import require_memory
 from agents.nlm.structure import Source, Structure, Unit
 from agents.nlm.tuples import DUPLICATE, count_cells, list_cells, transpositions
 
+PART_BYTES = 2**30  # in inference, a batch that needs more goes through in parts
+
+Parameters = Callable[[Unit], tuple[Tensor, Tensor]]
+
 
 class Index(NamedTuple):
     """`tuples.Cells` on a device."""
@@ -21,6 +25,7 @@ class Index(NamedTuple):
     faces: Tensor
     targets: Tensor
     places: Tensor  # (cells,): the tuple's place in a flattened tensor
+    sources: Tensor  # (places,): and back
 
 
 @functools.lru_cache(maxsize=8)
@@ -28,31 +33,61 @@ def _index(n: int, arity: int, repeats_up_to: int, device: torch.device) -> Inde
     cells = count_cells(n, arity, arity <= repeats_up_to)
     require_memory(cells * (2 * arity + 2) * 12, n, cells)
     tables = list_cells(n, arity, repeats_up_to)
-    with torch.inference_mode(False):
-        places = tables.objects @ n ** np.arange(arity)[::-1]
-        return Index(*(torch.as_tensor(table, dtype=torch.int64, device=device) for table in (*tables, places)))
+    places = tables.objects @ n ** np.arange(arity)[::-1]
+    originals = np.flatnonzero(tables.targets != DUPLICATE) if arity <= repeats_up_to else np.zeros(0, int)
+    return Index(*(_on(device, table) for table in (*tables, places, originals[places[originals].argsort()])))
 
 
-def _convolve(x: Tensor, weight: Tensor, under: np.ndarray) -> Tensor:
+@functools.cache
+def _transpositions(arity: int, dropped: int | None, device: torch.device) -> Tensor:
+    return _on(device, transpositions(arity, dropped))
+
+
+def _on(device: torch.device, table: np.ndarray) -> Tensor:
+    with torch.inference_mode(False):  # it is kept, and training may use it next
+        return torch.as_tensor(table, dtype=torch.int64, device=device)
+
+
+def _convolve(x: Tensor, weight: Tensor, arity: int, dropped: int | None = None) -> Tensor:
     """Permute and multiply: x is (batch, cells, channels), and weight (width, transpositions, channels)."""
+    under = _transpositions(arity, dropped, x.device)
     (batch, cells, channels), width, orderings = x.shape, len(weight), len(under)
-    matrix = weight[:, torch.from_numpy(under).to(x.device)].permute(2, 3, 1, 0).reshape(orderings * channels, -1)
+    matrix = weight[:, under].permute(2, 3, 1, 0).reshape(orderings * channels, -1)
     return (x.reshape(batch, cells // orderings, orderings * channels) @ matrix).view(batch, cells, width)
+
+
+def _bytes_an_instance(structure: Structure, facts: list[Tensor]) -> int:
+    n, repeats_up_to = facts[-1].shape[1], max(structure.outputs)
+    cells = [count_cells(n, r, r <= repeats_up_to) for r in range(structure.top_arity + 1)]
+    return facts[-1].element_size() * sum(cells[u.arity] * (u.gathered + 3 * u.channels) for u in structure.units)
+
+
+def run_in_parts(
+    structure: Structure, parameters: Parameters, facts: list[Tensor], present: Tensor | None
+) -> list[Tensor]:
+    """`run`, on as many instances at a time as suit a small GPU. A backward pass would keep them all anyway."""
+    batch, size = len(facts[-1]), max(1, PART_BYTES // max(1, _bytes_an_instance(structure, facts)))
+    if batch <= size or torch.is_grad_enabled():
+        return run(structure, parameters, facts, present)
+    parts = [
+        run(structure, parameters, [x[rows] for x in facts], None if present is None else present[rows])
+        for rows in (slice(first, first + size) for first in range(0, batch, size))
+    ]
+    return [torch.cat(outputs) for outputs in zip(*parts, strict=True)]
 
 
 def run(
     structure: Structure,
-    parameters: Callable[[Unit], tuple[Tensor, Tensor]],
+    parameters: Parameters,
     facts: list[Tensor],
     present: Tensor | None,
     adjust: Callable[[Unit, Tensor, Tensor], Tensor] = lambda unit, z, real: z,
 ) -> list[Tensor]:
     """The outputs by rising arity. `adjust` may replace a sigmoid's input, and sees which cells are not padding."""
     (batch, n), device = facts[-1].shape[:2], facts[-1].device
-    index = [_index(n, r, max(structure.outputs), device) for r in range(structure.top_arity + 1)]
     if device.type == "cpu":
-        floats = sum(len(index[unit.arity].targets) * (unit.gathered + 3 * unit.channels) for unit in structure.units)
-        require_memory(batch * floats * facts[-1].element_size(), n)
+        require_memory(batch * _bytes_an_instance(structure, facts), n)
+    index = [_index(n, r, max(structure.outputs), device) for r in range(structure.top_arity + 1)]
     if present is None:
         present = torch.ones(batch, n, dtype=torch.bool, device=device)
     real = [present[:, cells.objects].all(-1, keepdim=True) for cells in index]  # (batch, cells, 1)
@@ -83,15 +118,14 @@ def run(
         weight, split = weight.view(unit.channels, math.factorial(r), -1), sum(s.channels for s in unit.expanded)
         z = bias.expand(batch, len(index[r].targets), -1)
         if own := [values[source] for source in unit.same] + [reduce(source) for source in unit.reduced]:
-            z = z + _convolve(torch.cat(own, -1), weight[..., split:], transpositions(r))
+            z = z + _convolve(torch.cat(own, -1), weight[..., split:], r)
         for k in range(r if split else 0):
             below = torch.cat([values[source] for source in unit.expanded], -1)
-            z = z + _convolve(below, weight[..., :split], transpositions(r, k))[:, index[r].faces[:, k]]
+            z = z + _convolve(below, weight[..., :split], r, k)[:, index[r].faces[:, k]]
         values[unit] = adjust(unit, z, real[r][..., 0]).sigmoid()
 
     outputs = []
     for r, sources in structure.outputs.items():
-        cells = torch.nonzero(index[r].targets != DUPLICATE)[:, 0]
         y = torch.cat([values[source] for source in sources], -1).where(real[r], 0)
-        outputs.append(y[:, cells[index[r].places[cells].argsort()]].view(batch, *[n] * r, y.shape[-1]))
+        outputs.append(y[:, index[r].sources].view(batch, *[n] * r, y.shape[-1]))
     return outputs

@@ -8,7 +8,7 @@ import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from agents.nlm import LogicMachine, engine
+from agents.nlm import LogicMachine, engine, portable
 from frgr_gym import InputError
 from tests.agents.nlm.textbook import Textbook
 
@@ -91,6 +91,17 @@ def select(x, arity, objects):
 def test_outputs_and_gradients_are_the_textbooks(dtype, shape_and_n, batch):
     shape, n = shape_and_n
     assert_matches_the_textbook(shape, batch, n, dtype)
+
+
+def test_torch_operations_infer_a_large_batch_in_parts(monkeypatch):
+    machine, _ = pair(PATH, torch.float64)
+    facts, present = random_facts(PATH, 5, 6), torch.rand(5, 6) < 0.8
+    whole, run, sizes = machine(facts, present), portable.run, []
+    monkeypatch.setattr(portable, "PART_BYTES", 2 * portable._bytes_an_instance(machine.structure, [facts[2]]))
+    monkeypatch.setattr(portable, "run", lambda *given: sizes.append(len(given[-1])) or run(*given))
+    with torch.no_grad():
+        assert_close(machine(facts, present), whole)
+    assert sizes == [2, 2, 1]
 
 
 @both_paths

@@ -17,8 +17,8 @@ def on_axis(values, axis, arity):
 
 def reduce(x):
     """∃ and ∀ over the last object, interleaved. Tuples with a repeated object count as 0 in one and 1 in the other."""
-    arity, ids = x.dim() - 2, torch.arange(x.shape[1])[None]
-    counts = torch.ones((), dtype=torch.bool)
+    arity, ids = x.dim() - 2, torch.arange(x.shape[1], device=x.device)[None]
+    counts = torch.ones((), dtype=torch.bool, device=x.device)
     for a, b in itertools.combinations(range(arity), 2):
         counts = counts & (on_axis(ids, a, arity) != on_axis(ids, b, arity))
     counts = counts.to(x.dtype)
