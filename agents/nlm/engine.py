@@ -1,7 +1,5 @@
 """Runs the kernels for one machine: keeps their buffers, shares the work among threads and tells autograd."""
 
-import functools
-import itertools
 import threading
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,21 +8,21 @@ import numpy as np
 import torch
 
 from agents.nlm import kernels
-from agents.nlm.kernels import ROWS, STAGES
-from agents.nlm.layout import Layout, aligned
+from agents.nlm.layout import Layout, Scratch, aligned
 from agents.nlm.limits import require_memory
 from agents.nlm.matrices import Matrices
-from agents.nlm.plan import NONE, Plan
+from agents.nlm.plan import Plan
 from agents.nlm.structure import MAX_BREADTH, Structure
+from agents.nlm.teams import LEADER, new_board
 from agents.nlm.threads import in_parallel
 from frgr_gym import InputError
 
 KEPT_BYTES = 256 * 2**20  # of the workspaces for other sizes than the latest, and again of the spare tape
 WORTH_A_THREAD = 40_000  # cells; waking a thread takes as long as computing about a quarter as many
+WORTH_SHARING = 10_000  # cells of one block, among threads that are awake
 
 ABSENT = np.zeros(0, np.float32)
 NO_PADDING = np.zeros((0, 0), bool)
-ALL_ROWS = (0.0, 1.0)
 
 
 class Workspace:
@@ -36,19 +34,22 @@ class Workspace:
         self.bytes = layout.bytes_needed(0 if training else at_once, threads)
         require_memory(self.bytes, layout.n, max(layout.cells))
         self.tables = layout.tables()
-        self.scratch = [layout.scratch() for _ in range(threads)]
-        self.stages = (0, STAGES * len(self.tables.blocks))
+        self.extremes = layout.extremes(threads)
+        self.scratch = [layout.scratch(extremes) for extremes in self.extremes]
+        self.alone = new_board(layout.plan, MAX_BREADTH + 1, 1)
         if training:
             self.gradients = [aligned(layout.gradients) for _ in range(threads)]
             self.sums = [aligned(matrices.size) for _ in range(threads)]
         else:
             self.values = [aligned(layout.values)[None] for _ in range(at_once)]
-            self.row_shares = [_split_rows(cells, threads) for cells in layout.cells]
+            self.team = self.scratch[: max(1, layout.work // WORTH_A_THREAD)]
+            large = [arity for arity, cells in enumerate(layout.cells) if cells >= WORTH_SHARING]
+            self.board = new_board(layout.plan, min(large, default=MAX_BREADTH + 1), len(self.team))
 
     def needs_a_team(self, batch: int) -> bool:
         """Whether threads should share each instance, because instances are too few or too large to take one each."""
         threads = len(self.scratch)
-        return len(self.values) < threads or (batch < threads and len(self.row_shares[-1]) > 1)
+        return len(self.values) < threads or (batch < threads and len(self.team) > 1)
 
     def shares(self, batch: int) -> list[tuple[int, int]]:
         """The range of instances for each thread that is worth using."""
@@ -121,9 +122,8 @@ class Engine:
 
             def work(thread: int, instances: tuple[int, int]) -> None:
                 values = space.values[thread] if tape is None else tape.values
-                kernels.forward(
-                    space.tables, space.scratch[thread], matrices, values, *tensors, instances, space.stages, ALL_ROWS
-                )
+                alone = space.alone, LEADER, space.extremes
+                kernels.forward(space.tables, space.scratch[thread], matrices, values, *tensors, instances, *alone)
 
             if tape is None and space.needs_a_team(batch):
                 for number in range(batch):
@@ -185,28 +185,10 @@ def _by_arity(arities: Iterable[int], arrays: list[np.ndarray]) -> tuple[np.ndar
 
 
 def _forward_as_a_team(space: Workspace, matrices: np.ndarray, tensors: tuple[Any, ...], number: int) -> None:
-    """One instance on several threads: they split the rows of its large blocks, and the leader does the rest."""
-    leader, instances, done = space.scratch[0], (number, number + 1), 0
-    scratches = [scratch._replace(faces=leader.faces) for scratch in space.scratch]
+    """One instance on several threads."""
+    board, instances, extremes = space.board.copy(), (number, number + 1), space.extremes
 
-    def work(stages: tuple[int, int], thread: int, share: tuple[float, float]) -> None:
-        kernels.forward(space.tables, scratches[thread], matrices, space.values[0], *tensors, instances, stages, share)
+    def work(member: int, scratch: Scratch) -> None:
+        kernels.forward(space.tables, scratch, matrices, space.values[0], *tensors, instances, board, member, extremes)
 
-    for i, (arity, maxima) in enumerate(space.tables.blocks[["arity", "maxima"]].tolist()):
-        if len(shares := space.row_shares[arity]) > 1:
-            rows = i * STAGES + ROWS
-            work((done, rows), 0, ALL_ROWS)
-            in_parallel(functools.partial(work, (rows, rows + 1)), shares)
-            for helper in scratches[1 : len(shares)] if maxima != NONE else ():
-                np.maximum(leader.extremes, helper.extremes, out=leader.extremes)
-            done = rows + 1
-    work((done, space.stages[1]), 0, ALL_ROWS)
-
-
-def _split_rows(cells: int, threads: int) -> list[tuple[float, float]]:
-    """Each thread's share of a block. The leader's is larger, by what it computes while the others wake."""
-    threads = min(threads, cells // WORTH_A_THREAD)
-    if threads < 2:
-        return [ALL_ROWS]
-    lead = WORTH_A_THREAD / 4 / cells
-    return list(itertools.pairwise([0.0, *np.linspace(lead, 1, threads + 1)[1:].tolist()]))
+    in_parallel(work, space.team)

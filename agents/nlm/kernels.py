@@ -8,16 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.nlm import passes, windows
+from agents.nlm import passes, teams, windows
 from agents.nlm.compiling import inlined, kernel
 from agents.nlm.layout import CHUNK, Scratch, Tables
 from agents.nlm.passes import MATRIX, Array, Record, span_of, whole
 from agents.nlm.plan import NONE
+from agents.nlm.teams import LEADER, SHARED, Counters
 from agents.nlm.vectors import LANES, fill, load, store, tag
 from agents.nlm.windows import Window
-
-# The stages of a block. Only the middle one is long, and threads can share it.
-OPEN, ROWS, CLOSE, STAGES = range(4)
 
 
 class Instance(NamedTuple):
@@ -55,18 +53,23 @@ def expand(tables: Tables, block: Record, instance: Instance, matrices: Array, s
 
 @inlined
 def infer(
-    tables: Tables, block: Record, instance: Instance, matrices: Array, scratch: Scratch, share: tuple[float, float]
+    tables: Tables, block: Record, instance: Instance, matrices: Array, scratch: Scratch, team: tuple[Counters, int]
 ) -> None:
-    """Compute a share of a block's rows, and reduce them into `scratch.extremes`."""
-    cells, values, winners = scratch.cells, instance.values, NONE
+    """Compute a block's rows, or those that this member of a team claims, and reduce them into `scratch.extremes`."""
+    counters, member = team
+    shared, cells, values, winners = counters[LEADER, SHARED], scratch.cells, instance.values, NONE
     if block.maxima != NONE:
         below, winners = whole(tables, block.arity - 1, instance.counts), tables.starts[block.winners]
         passes.clear_extremes(below, instance.objects, scratch.extremes)
         for cell in range(below.cells if winners != NONE else 0):
             store(values, winners + cell * LANES, tag(NONE))
 
-    chunks = (whole(tables, block.arity, instance.counts).rows + CHUNK - 1) // CHUNK
-    for chunk in range(int(chunks * share[0]), int(chunks * share[1])):
+    chunks, finished = (whole(tables, block.arity, instance.counts).rows + CHUNK - 1) // CHUNK, 0
+    for turn in range(chunks):
+        chunk = teams.claim(counters, member, chunks) if shared else turn
+        if chunk == NONE:
+            break
+        finished += 1
         span = span_of(tables, block.arity, instance.counts, chunk * CHUNK, CHUNK)
         if block.product == NONE:
             windows.read_input(span, input_window(tables, block, instance, scratch), cells)
@@ -83,6 +86,8 @@ def infer(
             windows.write_output(span, cells, output_window(tables, block, instance, scratch))
         if tables.starts[block.plane] != NONE:
             passes.keep(tables, span, cells, values, block.plane)
+    if shared:
+        teams.part(counters, member, finished, chunks)
 
 
 @inlined
@@ -103,20 +108,27 @@ def forward(
     outputs: tuple[Array, ...],
     present: Array,
     instances: tuple[int, int],
-    stages: tuple[int, int],
-    share: tuple[float, float],
+    board: Array,
+    member: int,
+    extremes: Array,
 ) -> None:
-    """Run a range of instances through a range of stages. `values` has a row for each instance, or one for them all."""
+    """Run a range of instances. `values` has a row for each, or one for them all.
+
+    A board on which any block is shared serves one instance. `extremes` then has each member's `scratch.extremes`.
+    """
     for number in range(*instances):
         objects = windows.seat_members(tables, present, number, scratch)
         instance = Instance(number, objects, tables.counts[objects], values[number % len(values)], inputs, outputs)
-        for step in range(*stages):
-            block, stage = tables.blocks[step // STAGES], step % STAGES
-            if stage == OPEN and block.expansions != NONE:
+        for step in range(len(tables.blocks)):
+            block, counters = tables.blocks[step], board[step]
+            if not teams.takes_part(board, step, member):
+                continue
+            if block.expansions != NONE:  # each for itself, which is quicker than fetching it from another core
                 expand(tables, block, instance, matrices, scratch)
-            elif stage == ROWS:
-                infer(tables, block, instance, matrices, scratch, share)
-            elif stage == CLOSE and block.maxima != NONE:
+            infer(tables, block, instance, matrices, scratch, (counters, member))
+            if member == LEADER and block.maxima != NONE:
+                if counters[LEADER, SHARED]:
+                    teams.pool_extremes(counters, extremes, instance.counts[block.arity - 1])
                 keep_reductions(tables, block, instance, scratch)
 
 

@@ -62,7 +62,7 @@ class Layout:
     """The sizes are worked out at once, in Python's unbounded integers; nothing is allocated until it is asked for."""
 
     def __init__(self, structure: Structure, plan: Plan, n: int, training: bool) -> None:
-        self._structure, self._plan, self.n = structure, plan, n
+        self._structure, self.plan, self.n = structure, plan, n
         self._arities = range(structure.top_arity + 1)
         self._repeats = max(structure.outputs)  # the highest arity that has rows with a repeated object
         self._shared = sorted({*structure.inputs, *structure.outputs})  # the arities of the caller's tensors
@@ -87,7 +87,7 @@ class Layout:
 
         A plane may take the place of one that its own block is the last to read: it reads a row before it writes it.
         """
-        size, plan = 0, self._plan
+        size, plan = 0, self.plan
         uses_of, arities = plan.plane_uses.tolist(), plan.plane_arities.tolist()
         taken: dict[int, list[tuple[int, int]]] = defaultdict(list)  # by arity, a heap of (last read, start)
         for (written, last_read), plane in sorted((life, i) for i, life in enumerate(plan.plane_lives)):
@@ -109,7 +109,7 @@ class Layout:
         return 4 * (2 * tables + instances * self.values + threads * scratch)
 
     def tables(self) -> Tables:
-        structure, plan = self._structure, self._plan
+        structure, plan = self._structure, self.plan
         arities, indices, size = np.zeros(len(self._arities), ARITY), [], 0
         for r, record in enumerate(arities):
             record["planes"] = count_planes(r)
@@ -137,12 +137,15 @@ class Layout:
             tables["objects"] = np.column_stack([cells.objects, cells.targets == tuples.DUPLICATE])
         return tables
 
-    def scratch(self) -> Scratch:
+    def extremes(self, threads: int) -> np.ndarray:
+        return aligned(threads * 2 * self._face_floats).reshape(threads, -1)
+
+    def scratch(self, extremes: np.ndarray) -> Scratch:
         top = self._arities[-1]
         return Scratch(
             cells=aligned(CHUNK * count_planes(top) * LANES),
             faces=aligned(top * self._face_floats).reshape(top, -1),
-            extremes=aligned(2 * self._face_floats),
+            extremes=extremes,
             members=np.full(self.n, NONE),
             places=np.zeros(sum(self.cells[r] for r in self._shared), np.int64),
         )

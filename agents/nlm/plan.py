@@ -95,6 +95,7 @@ class Plan:
         blocks = [block._replace(pull=self._add_pulls(planes)) for block, planes in zip(blocks, stored, strict=True)]
 
         self.blocks = np.array(blocks, [(name, np.int64) for name in Block._fields])
+        self.layers = [s.layer if isinstance(s, Unit) else NONE for s in sources for _ in self._stored[s]]  # by block
         self.products = np.array(self._products, [(name, np.int64) for name in Product._fields])
         self.terms = np.array(self._terms, np.int64)
         self.plane_arities, self.plane_channels, self.plane_uses = np.array(self._planes, np.int64).T.copy()

@@ -166,6 +166,7 @@ def test_it_commutes_with_renaming_objects(shape_and_n):
 def test_threads_agree_with_one(batch, kept_bytes, monkeypatch):
     monkeypatch.setattr(engine, "KEPT_BYTES", kept_bytes)
     monkeypatch.setattr(engine, "WORTH_A_THREAD", 10)
+    monkeypatch.setattr(engine, "WORTH_SHARING", 1)
     machine, facts = pair(PATH)[0], random_facts(PATH, batch, 13)
     results = []
     for threads in (1, 3):
@@ -175,6 +176,20 @@ def test_threads_agree_with_one(batch, kept_bytes, monkeypatch):
         results.append((inferred, *differentiate(machine, facts)))
     for shared, alone in zip(*results, strict=True):
         assert_close(shared, alone)
+
+
+@pytest.mark.parametrize("in_turn", [False, True], ids=["together", "helpers come after the end"])
+def test_a_team_gives_the_bits_of_one_thread(in_turn, monkeypatch):
+    shape = PATH | {"outputs": [1, 2]}
+    machine, facts, present = pair(shape)[0], random_facts(shape, 1, 45), torch.rand(1, 45) < 0.9
+    if in_turn:
+        monkeypatch.setattr(engine, "in_parallel", lambda work, shares: [work(*each) for each in enumerate(shares)])
+    results = []
+    for threads in (1, *[2] * 20, 3):
+        monkeypatch.setattr(torch, "get_num_threads", lambda threads=threads: threads)
+        with torch.no_grad():
+            results.append(machine(facts, present))
+    assert all(torch.equal(result[r], results[0][r]) for result in results for r in (1, 2))
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
