@@ -33,20 +33,24 @@ class Config(MachineOptions):
         if self.curriculum and self.n is not None:
             raise InputError("--n is the one size of a run without a curriculum. With one, use --max-n.")
 
+    def task_and_numbers(self) -> tuple[SequentialTask, dict[str, Any]]:
+        """The task, and what these options change in its preset."""
+        task = make_task(self.env, **self.arguments, n=self.max_n if self.curriculum else self.n)
+        if not isinstance(task, SequentialTask):
+            raise InputError(f"{task.name} is a one-step task with labels. Train it with python -m agents.supervised.")
+        lessons = {"last": self.max_n} if self.curriculum else {"first": task.n, "last": task.n}
+        numbers = self.overrides | {name: value for name, value in lessons.items() if value is not None}
+        return task, numbers | ({} if self.mask else {"mask": False})
+
 
 def train(config: Config) -> dict[str, Any]:
     """Run to graduation or to `max_epochs`, and return the summary."""
-    task = make_task(config.env, **config.arguments, n=config.max_n if config.curriculum else config.n)
-    if not isinstance(task, SequentialTask):
-        raise InputError(f"{task.name} is a one-step task with labels. Train it with python -m agents.supervised.")
-    lessons = {"last": config.max_n} if config.curriculum else {"first": task.n, "last": task.n}
-    overrides = {name: value for name, value in lessons.items() if value is not None}
-    overrides |= {} if config.mask else {"mask": False}
+    task, numbers = config.task_and_numbers()
 
     from agents.learning import rollouts  # only now, so that --help and bad input need not wait for torch
     from agents.learning.training import open_training
 
-    with open_training("reinforce", config, task, overrides) as training:
+    with open_training("reinforce", config, task, numbers) as training:
         recipe, rng = training.recipe, training.rng
         while not training.finished:
             lesson, starts = training.curriculum.draw(recipe.batch)

@@ -43,6 +43,15 @@ class Config(MachineOptions):
         elif self.target is not None or self.without or self.held_out != Config.held_out:
             raise InputError("--target, --without and --held-out are for your own data. Give --facts PATH too.")
 
+    def task_and_numbers(self) -> tuple[OneStepTask, dict[str, Any]]:
+        """The task, and what these options change in its preset."""
+        task = make_task(self.env, **self.arguments, n=self.n)
+        if not isinstance(task, OneStepTask):
+            raise InputError(
+                f"{task.name} is a sequential task with no labels. Train it with python -m agents.reinforce."
+            )
+        return task, self.overrides | {"first": task.n, "last": task.n}
+
 
 def train(config: Config) -> dict[str, Any]:
     """Run to graduation or to `max_epochs`, and return the summary."""
@@ -50,13 +59,11 @@ def train(config: Config) -> dict[str, Any]:
 
 
 def _learn_task(config: Config) -> dict[str, Any]:
-    task = make_task(config.env, **config.arguments, n=config.n)
-    if not isinstance(task, OneStepTask):
-        raise InputError(f"{task.name} is a sequential task with no labels. Train it with python -m agents.reinforce.")
+    task, numbers = config.task_and_numbers()
 
     from agents.learning.training import open_training  # only now, so that --help need not wait for torch
 
-    with open_training("supervised", config, task, {"first": task.n, "last": task.n}) as training:
+    with open_training("supervised", config, task, numbers) as training:
         while not training.finished:
             _, state = training.curriculum.draw(training.recipe.batch)
             logits = training.policy(training.policy.facts(task.observe(state)))

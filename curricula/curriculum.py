@@ -73,8 +73,7 @@ class Curriculum:
         if not isinstance(schedule, Schedule):
             raise InputError(f"Give a schedule such as Schedule(last=8); got {checks.show(schedule)}.")
         checks.integer("seed", seed, 0, 2**64 - 1)
-        if examples is not None:
-            checks.integer("examples", examples, 1, 2**64 - 1)
+        schedule.check_examples(examples)
         fresh = Fresh(
             env, arguments if callable(arguments) else lambda n: arguments or {}, final_arguments, schedule.last
         )

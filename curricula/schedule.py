@@ -54,6 +54,11 @@ class Schedule:
         if self.replay_failed + self.replay_solved > 1:
             raise InputError("replay_failed and replay_solved are shares of one batch, so their sum is at most 1.")
 
+    def check_examples(self, examples: int | None) -> None:
+        lessons = self.last - self.first + 1
+        if examples is not None and checks.integer("examples", examples, 1, 2**64 - 1) < lessons:
+            raise InputError(f"{examples} examples cannot cover {lessons} lessons. Give at least one for each.")
+
     def exam_size(self, lesson: int) -> int:
         return self.final_exam if lesson == self.last else self.exam
 

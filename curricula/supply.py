@@ -44,8 +44,6 @@ class Scarce:
 
     def __init__(self, fresh: Fresh, lessons: range, examples: int, last_share: float, seed: int) -> None:
         self.task, self._fresh, self._seed = fresh.task, fresh, seed
-        if examples < len(lessons):
-            raise InputError(f"{examples} examples cannot cover {len(lessons)} lessons. Give at least one for each.")
         rng = np.random.default_rng([seed, 1])
         size = examples * sum(array.nbytes for array in fresh.draw(rng, lessons[-1], 1).values())
         if size > MAX_FIXED_BYTES:

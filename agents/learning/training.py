@@ -22,9 +22,9 @@ from frgr_gym import InputError, Task, resolve_id
 class Training(Loop):
     """A learner draws its instances from `curriculum`."""
 
-    def __init__(self, config: MachineOptions, env: str, task: Task, overrides: Mapping[str, Any]) -> None:
+    def __init__(self, config: MachineOptions, env: str, task: Task, numbers: Mapping[str, Any]) -> None:
         self.env = resolve_id(env)
-        recipe, schedule = recipe_for(task, config.preset, {**config.overrides, **overrides}, bool(config.examples))
+        recipe, schedule = recipe_for(task, config.preset, numbers, bool(config.examples))
         finals = entry_for(task).final_arguments
         arguments = functools.partial(lesson_arguments, task, config.preset, config.arguments)
         self.curriculum = Curriculum(self.env, schedule, arguments, finals, config.examples, config.seed)
@@ -95,10 +95,10 @@ class Training(Loop):
 
 
 @contextmanager
-def open_training(kind: str, config: Any, task: Task, overrides: Mapping[str, Any]) -> Iterator[Training]:
+def open_training(kind: str, config: Any, task: Task, numbers: Mapping[str, Any]) -> Iterator[Training]:
     """Check everything first, so that bad input leaves no folder behind; then claim one, and resume if asked to."""
     with limit_threads(config.threads):
-        training = Training(config, config.env, task, overrides)
+        training = Training(config, config.env, task, numbers)
         name = training.env.rpartition("/")[2].rpartition(":")[2].removesuffix("-v0")
         with training.open(kind, name, ("max_n",) if config.examples is None else ()):
             yield training

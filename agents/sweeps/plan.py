@@ -16,7 +16,7 @@ import frgr_gym
 from agents.learning.options import MachineOptions
 from agents.learning.recipes import recipe_for
 from agents.runs.folder import folder_name
-from agents.runs.options import flag, parse_assignments
+from agents.runs.options import flag
 from agents.sweeps.named import Sweep
 from frgr_gym import InputError
 
@@ -93,14 +93,17 @@ def _cell(env: str, variant: str, sweep: Sweep) -> Trial:
         config = _with_options(defaults, words)
         if changed := [flag(option) for option, value in ours.items() if getattr(config, option) != value]:
             raise InputError(f"The sweep sets {', '.join(changed)} itself; leave it out.")
-        last = getattr(config, "max_n", None)
-        n = getattr(config, "n", None) if last is None else last
-        task = frgr_gym.make_task(env, **{"n": n} | parse_assignments(config.env_arg))
         if isinstance(config, MachineOptions):
-            recipe_for(task, config.preset, config.overrides | ({} if last is None else {"last": last}))
+            _check_recipe(config)
     except ValueError as error:
         raise InputError(f"The variant {variant} does not suit {env} (python -m {learner}). {error}") from error
     return Trial(env, variant, shlex.join(words), learner, config)
+
+
+def _check_recipe(config: Any) -> None:
+    task, numbers = config.task_and_numbers()
+    _, schedule = recipe_for(task, config.preset, numbers)
+    schedule.check_examples(config.examples)
 
 
 def _with_options(defaults: Any, words: Sequence[str]) -> Any:

@@ -7,7 +7,9 @@ from agents.sweeps.plan import plan
 from frgr_gym import InputError
 
 
-@pytest.mark.parametrize("options", ["--tune entropyy=1", "--learning-rate -1", "--max-n 8 --tune first=9"])
+@pytest.mark.parametrize(
+    "options", ["--tune entropyy=1", "--learning-rate -1", "--max-n 8 --tune first=9", "--examples 3"]
+)
 def test_a_wrong_number_is_refused_before_anything_runs(options):
     with pytest.raises(InputError, match="does not suit Path"):
         plan(Sweep(("Path",), {"wrong": options}), Path())
