@@ -102,22 +102,38 @@ def effect(sweep: str) -> Table:
             )
 
 
-def variants(sweep: str) -> Table:
-    yield "task", "variant", "graduated", "success %, small n", "large n", "epochs"
-    for cell, seeds in cells(sweep).items():
-        yield *cell, graduated(seeds), mean(seeds, SMALL), mean(seeds, LARGE), mean(seeds, "epochs")
+def compared(seeds: Seeds, baseline: Seeds, cost: str, digits: int = 1) -> tuple[str, ...]:
+    """How many graduated; then the cost and the large n's success, each with its change from the baseline."""
+    costs = mean(seeds, cost, digits), difference(seeds, baseline, cost, digits)
+    return graduated(seeds), *costs, mean(seeds, LARGE), difference(seeds, baseline, LARGE)
 
 
-def controls() -> Table:
-    yield "task", "variant", "graduated", "updates", "less `none`'s", "success %, large n", "less `none`'s"
-    found = cells("controls")
+def figure4() -> Table:
+    without = "FRGR off: graduated", "epochs", "success %, large n"
+    yield "task", "examples", *without, "on: graduated", "epochs", "less off's", "success %, large n", "less off's"
+    found = cells("figure4")
+    for (env, variant), on in found.items():
+        name, examples = variant.split("-")
+        if name == "frgr" and (off := found.get((env, f"nlm-{examples}"))):
+            yield env, examples, graduated(off), mean(off, "epochs"), mean(off, LARGE), *compared(on, off, "epochs")
+
+
+def readings() -> Table:
+    yield "task", "reading", "graduated", "epochs", "less FRGR off's", "success %, large n", "less FRGR off's"
+    table1 = cells("table1")
+    for (env, variant), seeds in cells("readings").items():
+        yield env, variant, *compared(seeds, table1[env, "nlm"], "epochs")
+
+
+def against_baseline(sweep: str) -> Table:
+    found, baseline = cells(sweep), SWEEPS[sweep].baseline or ""
+    less = f"less `{baseline}`'s"
+    yield "task", "variant", "graduated", "updates", less, "success %, large n", less
     for (env, variant), seeds in found.items():
-        none = found[env, "none"]
-        updates = mean(seeds, "updates", 0), difference(seeds, none, "updates", 0)
-        yield env, variant, graduated(seeds), *updates, mean(seeds, LARGE), difference(seeds, none, LARGE)
+        yield env, variant, *compared(seeds, found[env, baseline], "updates", 0)
 
 
-TABLES = {table.__name__: table for table in (fast, steps, scarce, reproduction, effect, variants, controls)}
+TABLES = {t.__name__: t for t in (fast, steps, scarce, reproduction, effect, figure4, readings, against_baseline)}
 
 
 def filled(page: str) -> str:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 FAMILY = ("HasFather", "HasSister", "IsGrandparent", "IsUncle", "IsMGUncle")
 GRAPHS = ("1-OutDegree", "2-OutDegree", "4-Connectivity", "6-Connectivity")
-TWELVE = (*FAMILY, *GRAPHS, "Sorting", "Path", "BlocksWorld")
+SEQUENTIAL = ("Sorting", "Path", "BlocksWorld")
+TWELVE = (*FAMILY, *GRAPHS, *SEQUENTIAL)
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,15 @@ SWEEPS = {
     "table2": Sweep(TWELVE, PAPER, env_options=FEW_EXAMPLES, baseline="nlm"),
     "figure4": Sweep(
         ("IsUncle", "Path"),
-        {f"{name}-{k}": f"{options} --examples {k}" for k in (100, 400, 700, 1000) for name, options in PAPER.items()},
+        {f"{name}-{k}": f"{options} --examples {k}" for k in (100, 600, 1000) for name, options in PAPER.items()},
     ),
     "readings": Sweep((*REGULARISED, "BlocksWorld"), READINGS),
+    "on-off": Sweep(
+        SEQUENTIAL,
+        {"off": "--no-frgr", "on": ""},
+        env_options=dict.fromkeys(SEQUENTIAL, "--test-episodes 50"),
+        baseline="off",
+    ),
     "controls": Sweep(
         REGULARISED, CONTROLS, env_options=dict.fromkeys(REGULARISED, "--test-episodes 50"), baseline="none"
     ),
