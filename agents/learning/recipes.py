@@ -94,6 +94,7 @@ class Entry:
     both: Numbers = field(default_factory=dict)
     fast: Numbers = field(default_factory=dict)
     paper: Numbers = field(default_factory=dict)
+    fast_scarce: Numbers = field(default_factory=dict)
     test_sizes: tuple[int, ...] = ()
     test_arguments: Numbers = field(default_factory=dict)
     final_arguments: tuple[Numbers, ...] = ()
@@ -108,7 +109,7 @@ TASKS = {
     "IsMGUncle": Entry(SHALLOW, fast={"final_exam": 10_000, "rest": 0.03, "margin": 3.0}, test_sizes=(20, 100)),
     **dict.fromkeys(("1-OutDegree", "4-Connectivity", "AdjacentToRed"), GRAPH),
     "2-OutDegree": Entry({"breadth": 4}),
-    "6-Connectivity": Entry({"depth": 8}),
+    "6-Connectivity": Entry({"depth": 8}, fast_scarce={"weight_decay": 0.2, "restart_after": 1000}),
     "Sorting": Entry(
         {"breadth": 2},
         paper={"depth": 3, "last": 10, "entropy": 0.01, "interval": 200, "exam": 200, "final_exam": 200, "pool": 20},
@@ -146,8 +147,8 @@ def recipe_for(
     presets = {"fast": FAST_ONE_STEP, "paper": PAPER_ONE_STEP} if one_step else {"fast": {}, "paper": PAPER_SEQUENTIAL}
     arities = [task.action_arity, *(ARITY[key] for key in task.shapes)]
     numbers = {"breadth": max(3, *arities)} | presets[preset] | entry.both | getattr(entry, preset)
-    if scarce and preset == "fast" and not one_step:
-        numbers |= FAST_SCARCE_SEQUENTIAL
+    if scarce and preset == "fast":
+        numbers |= ({} if one_step else FAST_SCARCE_SEQUENTIAL) | entry.fast_scarce
     numbers |= overrides or {}
     numbers.setdefault("last", min(max(Schedule.last, task.min_n), task.max_n))
     if "first" not in (overrides or {}) and isinstance(numbers["last"], int):
