@@ -1,5 +1,5 @@
 from agents.learning.recipes import lesson_arguments, recipe_for
-from frgr_gym import OneStepTask
+from frgr_gym import OneStepTask, make_task
 from frgr_gym.tasks import sorting
 
 
