@@ -15,6 +15,12 @@ def test_a_wrong_number_is_refused_before_anything_runs(options):
         plan(Sweep(("Path",), {"wrong": options}), Path())
 
 
+@pytest.mark.parametrize("env", ["Path", "IsUncle"])
+def test_a_wrong_argument_of_the_task_is_refused_before_anything_runs(env):
+    with pytest.raises(InputError, match="colour"):
+        plan(Sweep((env,), {"wrong": "--env-arg colour=red"}), Path())
+
+
 def test_lessons_are_checked_against_the_variants_own_last():
     assert plan(Sweep(("Path",), {"late": "--max-n 16 --tune first=14"}), Path())
 

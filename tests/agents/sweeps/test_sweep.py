@@ -114,7 +114,6 @@ def test_only_sequential_tasks_get_a_curriculum():
         ({"variants": ("default", "a: --no-such")}, "--no-such"),
         ({"variants": ("a: --threads 0",)}, "--threads must be"),
         ({"variants": ("a: --seed 3",)}, "sets --seed itself"),
-        ({"variants": ("a: --env-arg colour=red",)}, "colour"),
         ({"variants": ("a: --fault 'x",)}, "quotation"),
         ({"baseline": "plain"}, "--baseline must be"),
         ({"csv": Path("notes.md")}, "ends in .csv"),
