@@ -167,7 +167,7 @@ def main(seconds: float = 1.2, only: str = "", peers: bool = True) -> None:
     for work in (work for work in WORKLOADS if only in work.name):
         torch.manual_seed(0)
         torch.set_num_threads(1)
-        contenders = {name: step for name, step in steps(work).items() if peers or name == "ours"}
+        contenders = {name: step for name, step in steps(work, peer=peers).items() if peers or name == "ours"}
         with torch.set_grad_enabled(work.train):
             times = milliseconds(contenders, seconds) | milliseconds(limits(work), seconds / 10)
             threaded = {name: on_threads(count, contenders["ours"]) for name, count in (("one", 1), ("two", 2))}

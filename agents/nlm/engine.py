@@ -18,7 +18,7 @@ from agents.nlm.threads import in_parallel
 from frgr_gym import InputError
 
 KEPT_BYTES = 256 * 2**20  # of the workspaces for other sizes than the latest, and again of the spare tape
-WORTH_A_THREAD = 40_000  # cells; waking a thread takes as long as computing about a quarter as many
+WORTH_A_THREAD = 40_000  # cells in all, to repay waking one
 WORTH_SHARING = 10_000  # cells of one block, among threads that are awake
 
 ABSENT = np.zeros(0, np.float32)

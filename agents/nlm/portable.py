@@ -66,8 +66,9 @@ def run_in_parts(
     structure: Structure, parameters: Parameters, facts: list[Tensor], present: Tensor | None
 ) -> list[Tensor]:
     """`run`, on as many instances at a time as suit a small GPU. A backward pass would keep them all anyway."""
-    batch, size = len(facts[-1]), max(1, PART_BYTES // max(1, _bytes_an_instance(structure, facts)))
-    if batch <= size or torch.is_grad_enabled():
+    batch = len(facts[-1])
+    size = batch if torch.is_grad_enabled() else max(1, PART_BYTES // max(1, _bytes_an_instance(structure, facts)))
+    if batch <= size:
         return run(structure, parameters, facts, present)
     parts = [
         run(structure, parameters, [x[rows] for x in facts], None if present is None else present[rows])
