@@ -36,7 +36,6 @@ class Workspace:
         self.tables = layout.tables()
         self.extremes = layout.extremes(threads)
         self.scratch = [layout.scratch(extremes) for extremes in self.extremes]
-        self.alone = new_board(layout.plan, MAX_BREADTH + 1, 1)
         if training:
             self.gradients = [aligned(layout.gradients) for _ in range(threads)]
             self.sums = [aligned(matrices.size) for _ in range(threads)]
@@ -80,6 +79,7 @@ class Engine:
         self._structure, self.plan = structure, Plan(structure)
         self._matrices = Matrices(self.plan, structure.size)
         self._outputs = structure.output_channels
+        self._alone = new_board(self.plan, MAX_BREADTH + 1, 1)
         self._workspaces: dict[tuple[int, bool, int], Workspace] = {}
         self._spare_tape: list[np.ndarray] = []
         self._lock = threading.Lock()
@@ -122,7 +122,7 @@ class Engine:
 
             def work(thread: int, instances: tuple[int, int]) -> None:
                 values = space.values[thread] if tape is None else tape.values
-                alone = space.alone, LEADER, space.extremes
+                alone = self._alone, LEADER, space.extremes
                 kernels.forward(space.tables, space.scratch[thread], matrices, values, *tensors, instances, *alone)
 
             if tape is None and space.needs_a_team(batch):

@@ -66,7 +66,7 @@ class Layout:
         self._arities = range(structure.top_arity + 1)
         self._repeats = max(structure.outputs)  # the highest arity that has rows with a repeated object
         self._shared = sorted({*structure.inputs, *structure.outputs})  # the arities of the caller's tensors
-        self.cells = self._count_cells(n)
+        self.cells = structure.cells(n)
         self.work = sum(self.cells[arity] for arity in plan.blocks["arity"].tolist())  # cells computed an instance
         self.outputs = sum(n**r * channels for r, channels in structure.output_channels.items())  # floats an instance
         # A product writes whole tiles. One vector more keeps the planes from falling on the same cache sets.
@@ -78,9 +78,6 @@ class Layout:
         # In floats, for one instance. The tape holds every value until the backward pass; others pass their place on.
         self.values = self._place([Use.ALWAYS, Use.TAPE], reuse=False) if training else self._place([Use.ALWAYS])
         self.gradients = self._place([Use.GRADIENT]) if training else 0
-
-    def _count_cells(self, n: int) -> list[int]:
-        return [tuples.count_cells(n, r, r <= self._repeats) for r in self._arities]
 
     def _place(self, uses: list[Use], reuse: bool = True) -> int:
         """Give some planes their starts in one buffer, and return its size.
@@ -122,7 +119,7 @@ class Layout:
                 size += table.size
         starts = np.array(self._starts, np.int64)
         terms = np.column_stack([starts[plan.terms], plan.plane_channels[plan.terms]])
-        counts = np.array([self._count_cells(n) for n in range(self.n + 1)], np.int64)
+        counts = np.array([structure.cells(n) for n in range(self.n + 1)], np.int64)
         return Tables(plan.blocks, plan.products, terms, starts, counts, arities, np.concatenate(indices))
 
     def _long_tables(self, r: int) -> dict[str, np.ndarray]:

@@ -31,7 +31,7 @@ class Index(NamedTuple):
 @functools.lru_cache(maxsize=8)
 def _index(n: int, arity: int, repeats_up_to: int, device: torch.device) -> Index:
     cells = count_cells(n, arity, arity <= repeats_up_to)
-    require_memory(cells * (2 * arity + 2) * 12, n, cells)
+    require_memory(cells * (2 * arity + 3) * 12, n, cells)
     tables = list_cells(n, arity, repeats_up_to)
     places = tables.objects @ n ** np.arange(arity)[::-1]
     originals = np.flatnonzero(tables.targets != DUPLICATE) if arity <= repeats_up_to else np.zeros(0, int)
@@ -57,8 +57,7 @@ def _convolve(x: Tensor, weight: Tensor, arity: int, dropped: int | None = None)
 
 
 def _bytes_an_instance(structure: Structure, facts: list[Tensor]) -> int:
-    n, repeats_up_to = facts[-1].shape[1], max(structure.outputs)
-    cells = [count_cells(n, r, r <= repeats_up_to) for r in range(structure.top_arity + 1)]
+    cells = structure.cells(facts[-1].shape[1])
     return facts[-1].element_size() * sum(cells[u.arity] * (u.gathered + 3 * u.channels) for u in structure.units)
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from agents.nlm.tuples import count_cells
 from frgr_gym import InputError
 from frgr_gym.checks import integer
 
@@ -116,3 +117,7 @@ class Structure:
     @property
     def top_arity(self) -> int:
         return max(source.arity for source in (*self.inputs.values(), *self.units))
+
+    def cells(self, n: int) -> list[int]:
+        """How many an instance of n objects has, at each arity."""
+        return [count_cells(n, r, r <= max(self.outputs)) for r in range(self.top_arity + 1)]
