@@ -74,7 +74,9 @@ def loss(training: "Training", experience: "Experience") -> "Tensor":
 
     log_odds = logits.where(allowed, -1e9).log_softmax(1)
     bonus = recipe.entropy * recipe.entropy_decay**training.promotions * taken.sum(1, keepdim=True)
-    total = ((bonus * log_odds.exp() - advantages) * log_odds).sum()
+    odds = log_odds.exp()
+    gains = advantages * odds.detach() if recipe.by_probability else advantages  # since ∇π = π · ∇log π
+    total = ((bonus * odds - gains) * log_odds).sum()
     if head := training.learner.legality:  # cross-entropy on whether each move taken was legal
         guesses = head(facts, conclusions)
         total = total + recipe.legality * (taken * torch.nn.functional.softplus(guesses) - legal * guesses).sum()

@@ -42,6 +42,8 @@ class Recipe:
     entropy: float = 0.01
     entropy_decay: float = 1.0  # at each promotion
     mask: bool = True
+    by_probability: bool = False  # follow the gradient of π(action), in place of log π(action)
+    sampled_exams: bool = False  # before the last lesson, exams draw their moves as training does
     legality: float = 0.0  # the weight of a second head that predicts whether a move is legal
 
     margin: float = 0.0  # how far from 0 every logit must be, on the right side, for an instance to pass an exam
@@ -119,9 +121,12 @@ TASKS = {
     "BlocksWorld": Entry(
         {"depth": 7, "breadth": 2, "first": 2},
         fast={"final_exam": 6000, "rest": 0.015},
-        paper={"entropy": 0.2, "interval": 1000, "replay_failed": 0.4, "replay_solved": 0.6, "legality": 0.1},
+        paper={
+            "entropy": 0.2, "interval": 1000, "replay_failed": 0.4, "replay_solved": 0.6, "legality": 0.1,
+            "by_probability": True, "sampled_exams": True,
+        },
     ),
-}
+}  # fmt: skip
 
 
 def entry_for(task: Task) -> Entry:

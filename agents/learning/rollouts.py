@@ -9,7 +9,7 @@ from agents.learning.odds import Odds
 from agents.learning.recipes import Recipe
 from agents.policy import Policy
 from frgr_gym import Episodes, SequentialTask, State
-from frgr_gym.state import join, select
+from frgr_gym.state import batch_size, join, select
 
 MINIBATCH = 16  # the fewest states that are worth an update of their own
 
@@ -45,7 +45,7 @@ def collect(
     The rollouts of one instance keep meeting the same states. Each goes through the machine once, and the mean return
     of its visits is its baseline.
     """
-    playing = np.arange(recipe.batch * recipe.rollouts)
+    playing = np.arange(batch_size(starts) * recipe.rollouts)
     episodes, solved = Episodes(task, select(starts, playing // recipe.rollouts)), np.zeros(len(playing), bool)
     numbers: dict[bytes, int] = {}
     observations, allowed, odds = [], [], Odds(task.action_count)  # for each distinct state

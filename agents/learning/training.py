@@ -3,12 +3,12 @@
 import functools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from agents.learning import scoring
+from agents.learning import rollouts, scoring
 from agents.learning.curve import draw_curve
 from agents.learning.loop import Loop
 from agents.learning.options import MachineOptions
@@ -16,7 +16,7 @@ from agents.learning.recipes import CALIBRATION_INSTANCES, entry_for, lesson_arg
 from agents.learning.threads import limit_threads
 from agents.policy import Design, Observation
 from curricula import Curriculum, Verdict
-from frgr_gym import InputError, Task, resolve_id
+from frgr_gym import InputError, SequentialTask, State, Task, resolve_id
 
 
 class Training(Loop):
@@ -51,7 +51,7 @@ class Training(Loop):
             self.learner.roll_back(self._passed)
             self._announce("demoted", f"back to n = {curriculum.lesson}, with the weights that last passed an exam")
         if curriculum.exam_due:
-            exam = curriculum.examine(functools.partial(scoring.passes, self.policy, self.recipe.margin))
+            exam = curriculum.examine(self._judge)
             tally.exam_episodes += exam.played
             if exam.verdict != Verdict.FAILED:
                 self._passed = self.learner.snapshot() if curriculum.schedule.patience else {}
@@ -61,6 +61,11 @@ class Training(Loop):
             curriculum.restart()
             self._new_learner()
             tally.restarts += 1
+
+    def _judge(self, task: Task, state: State) -> np.ndarray:
+        if self.recipe.sampled_exams and isinstance(task, SequentialTask) and task.n < self.curriculum.schedule.last:
+            return rollouts.collect(self.policy, task, state, replace(self.recipe, rollouts=1), self.rng)[1]
+        return scoring.passes(self.policy, self.recipe.margin, task, state)
 
     def _standing(self) -> tuple[dict[str, Any], dict[str, str]]:
         lesson, success = self.curriculum.lesson, self.curriculum.success

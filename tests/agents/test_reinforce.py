@@ -13,6 +13,7 @@ import torch
 
 import frgr_gym
 from agents import reinforce
+from agents.learning import rollouts
 from agents.learning.training import Training
 from agents.policy import load_policy
 from agents.reinforce import Config, train
@@ -108,6 +109,31 @@ def test_other_settings_train_and_repeat_exactly(options, tmp_path):
     for folder in "ab":
         assert train(Config(out=tmp_path / folder, **SHORT | options))["updates"] > 0
     assert np.array_equal(weights(tmp_path / "a"), weights(tmp_path / "b"))
+
+
+@pytest.mark.parametrize("by_probability", [False, True])
+def test_the_gradient_is_that_of_the_log_probability_or_of_the_probability(by_probability):
+    config = Config(env="Sorting", n=4, tune=("entropy=0", f"by_probability={by_probability}"))
+    training = Training(config, config.env, *config.task_and_numbers())
+    training._new_learner()
+    policy, recipe = training.policy, training.recipe
+    experience, _ = rollouts.collect(policy, *training.curriculum.draw(8), recipe, training.rng)
+    logits = policy(policy.facts(experience.observations))
+    odds = logits.masked_fill(~torch.tensor(experience.allowed), -torch.inf).softmax(1)[experience.taken > 0]
+    gain = (odds if by_probability else odds.log()) @ torch.tensor(experience.advantages)[experience.taken > 0]
+    (expected,) = torch.autograd.grad(-gain / recipe.rollouts, policy.machine.weights)
+    (found,) = torch.autograd.grad(reinforce.loss(training, experience), policy.machine.weights)
+    assert expected.abs().max() > 1e-3
+    torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-3)
+
+
+def test_sampled_exams_are_left_to_chance_until_the_last_lesson():
+    config = Config(env="BlocksWorld", preset="paper", max_n=3)
+    training = Training(config, config.env, *config.task_and_numbers())
+    for n, repeats in ((2, False), (3, True)):
+        task = frgr_gym.make_task("BlocksWorld", n=n)
+        state = task.generate(np.random.default_rng(0), 100)
+        assert np.array_equal(training._judge(task, state), training._judge(task, state)) == repeats
 
 
 def test_a_collapsed_learner_goes_back_to_the_weights_that_passed(tmp_path, monkeypatch):
