@@ -118,11 +118,11 @@ def figure4() -> Table:
             yield env, examples, graduated(off), mean(off, "epochs"), mean(off, LARGE), *compared(on, off, "epochs")
 
 
-def readings() -> Table:
+def readings(sweep: str, reproduction: str) -> Table:
     yield "task", "reading", "graduated", "epochs", "less FRGR off's", "success %, large n", "less FRGR off's"
-    table1 = cells("table1")
-    for (env, variant), seeds in cells("readings").items():
-        yield env, variant, *compared(seeds, table1[env, "nlm"], "epochs")
+    reproduced = cells(reproduction)
+    for (env, variant), seeds in cells(sweep).items():
+        yield env, variant, *compared(seeds, reproduced[env, "nlm"], "epochs")
 
 
 def against_baseline(sweep: str) -> Table:
