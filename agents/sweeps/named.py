@@ -47,7 +47,7 @@ SWEEPS = {
         {f"{name}-{k}": f"{options} --examples {k}" for k in (100, 600, 1000) for name, options in PAPER.items()},
     ),
     "readings": Sweep((*REGULARISED, "BlocksWorld"), READINGS),
-    "scarce-readings": Sweep(("IsUncle", "Path"), READINGS, env_options=FEW_EXAMPLES),
+    "scarce-readings": Sweep(("IsUncle", "Path", "BlocksWorld"), READINGS, env_options=FEW_EXAMPLES),
     "on-off": Sweep(
         SEQUENTIAL,
         {"off": "--no-frgr", "on": ""},
