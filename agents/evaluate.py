@@ -69,13 +69,13 @@ def evaluate(config: Config) -> dict[str, Any]:
 
         return apply(Application(**{spec.name: getattr(config, spec.name) for spec in fields(Application)}))
 
-    from agents.learning import scoring, tasks
-    from agents.learning.instances import read_instance
-    from agents.learning.recipes import sizes_to_test
-    from agents.learning.solutions import Solution
-    from agents.learning.threads import limit_threads
+    from agents.evaluation import scoring, tasks
+    from agents.evaluation.instances import read_instance
+    from agents.evaluation.solutions import Solution
+    from agents.networks.threads import limit_threads
     from agents.policy import load_policy
     from agents.runs.display import Display
+    from agents.training.recipes import sizes_to_test
 
     policy = load_policy(config.run, config.device)
     env, arguments, task = tasks.task_for(policy, config.run, config.env, parse_assignments(config.env_arg), config.n)

@@ -77,7 +77,7 @@ def train(config: Config) -> dict[str, Any]:
     depths = [config.steps] if config.steps else problem.depths
     problem.check_size(max(depths), config.rank, config.batch)
 
-    from agents.learning.threads import limit_threads
+    from agents.networks.threads import limit_threads
     from agents.tensorlog import answering, report, saving
 
     if config.query:
@@ -125,7 +125,7 @@ def load_problem(config: Config) -> "Problem":
 
 def ask(config: Config, run: Path, facts: Facts | None = None) -> dict[str, Any]:
     """Answer the query with a saved run, from the facts that it was trained with unless others are given."""
-    from agents.learning.threads import limit_threads
+    from agents.networks.threads import limit_threads
     from agents.tensorlog import answering, report, saving
 
     assert config.query

@@ -11,12 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from agents.learning.heads import machine_output, make_head
-from agents.learning.recipes import Recipe
+from agents.networks.heads import machine_output, make_head
 from agents.nlm import LogicMachine
 from agents.runs.folder import load_weights
-from frgr_gym import ARITY, InputError, OneStepTask, Task, checks
-from frgr_gym.wording import suggest
+from agents.training.recipes import Recipe
+from frgr_gym import ARITY, InputError, OneStepTask, Task
+from frgr_gym.support import checks
+from frgr_gym.support.wording import suggest
 
 SHIPPED = Path(__file__).parent / "shipped"
 

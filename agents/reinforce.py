@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from agents.learning.options import MachineOptions
 from agents.runs import command
+from agents.training.options import MachineOptions
 from frgr_gym import InputError, SequentialTask, make_task
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from agents.learning.rollouts import Experience
-    from agents.learning.training import Training
+    from agents.training.rollouts import Experience
+    from agents.training.training import Training
 
 
 @dataclass(kw_only=True)
@@ -47,8 +47,8 @@ def train(config: Config) -> dict[str, Any]:
     """Run to graduation or to `max_epochs`, and return the summary."""
     task, numbers = config.task_and_numbers()
 
-    from agents.learning import rollouts  # only now, so that --help and bad input need not wait for torch
-    from agents.learning.training import open_training
+    from agents.training import rollouts  # only now, so that --help and bad input need not wait for torch
+    from agents.training.training import open_training
 
     with open_training("reinforce", config, task, numbers) as training:
         recipe, rng = training.recipe, training.rng

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agents.learning.options import MachineOptions
 from agents.runs import command
 from agents.runs.options import check_range
+from agents.training.options import MachineOptions
 from frgr_gym import InputError, OneStepTask, make_task
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from agents.learning.loop import Loop
+    from agents.training.loop import Loop
 
 
 @dataclass(kw_only=True)
@@ -61,7 +61,7 @@ def train(config: Config) -> dict[str, Any]:
 def _learn_task(config: Config) -> dict[str, Any]:
     task, numbers = config.task_and_numbers()
 
-    from agents.learning.training import open_training  # only now, so that --help need not wait for torch
+    from agents.training.training import open_training  # only now, so that --help need not wait for torch
 
     with open_training("supervised", config, task, numbers) as training:
         while not training.finished:

@@ -20,7 +20,7 @@ from agents.sweeps.results import Results
 from agents.sweeps.table import markdown
 from agents.sweeps.workers import Crash, run_locally
 from frgr_gym import InputError
-from frgr_gym.atomic import write_atomically
+from frgr_gym.support.atomic import write_atomically
 
 
 @dataclasses.dataclass

@@ -131,7 +131,7 @@ def main(cases: tuple[str, ...] = tuple(CASES), /) -> None:
     print("Steps a second, and their ratio to a single CartPole-v1's. Targets are in brackets.")
     header("environment", "CartPole", "single, n = 10", *(f"vector of {NUM_ENVS}, {n}" for n in ("n = 10", "larger")))
     for case in cases:
-        name, arguments = CASES[frgr_gym.checks.choice("case", case, CASES)]
+        name, arguments = CASES[frgr_gym.support.checks.choice("case", case, CASES)]
         id = frgr_gym.resolve_id(name)
         cartpole = single_rate("CartPole-v1", 10_000)  # again for each row, in case the machine's load has changed
         single = beside_cartpole(single_rate(id, 10_000, n=10, **arguments), cartpole, SINGLE_TARGET)

@@ -8,8 +8,8 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import torch
 
-from agents.learning.recipes import recipe_for
 from agents.policy import Design, Policy
+from agents.training.recipes import recipe_for
 from benchmarks.markdown import header, row
 from frgr_gym import make_task
 

@@ -8,12 +8,13 @@ import torch
 import tyro
 
 from agents import sweep
-from agents.learning import rollouts, scoring
-from agents.learning.heads import machine_output
-from agents.learning.recipes import Recipe, recipe_for
+from agents.evaluation import scoring
+from agents.networks.heads import machine_output
 from agents.policy import load_policy
 from agents.sweeps.named import TWELVE
 from agents.sweeps.results import Results
+from agents.training import rollouts
+from agents.training.recipes import Recipe, recipe_for
 from benchmarks.machine import milliseconds
 from benchmarks.markdown import header, row
 from benchmarks.published import TABLE_1

@@ -16,11 +16,11 @@ import tyro
 
 from agents import reinforce, supervised
 from agents.frgr import regulariser
-from agents.learning.loop import Loop
-from agents.learning.optimiser import Optimiser
-from agents.learning.training import Training
 from agents.nlm import LogicMachine
 from agents.nlm.engine import Engine
+from agents.training.loop import Loop
+from agents.training.optimiser import Optimiser
+from agents.training.training import Training
 from benchmarks.markdown import header, row
 from curricula import Curriculum
 from frgr_gym import SequentialTask, make_task

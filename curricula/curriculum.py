@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 
 from curricula.schedule import MAX_INSTANCES, Schedule
 from curricula.supply import Arguments, Fresh, Page, Scarce
-from frgr_gym import InputError, State, Task, checks
-from frgr_gym.state import batch_size, join, select
+from frgr_gym import InputError, State, Task
+from frgr_gym.core.state import batch_size, join, select
+from frgr_gym.support import checks
 
 Judge = Callable[[Task, State], ArrayLike]
 """Plays a batch of instances as well as the learner can, and says which it solved."""

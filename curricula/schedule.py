@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from frgr_gym import InputError, checks
+from frgr_gym import InputError
+from frgr_gym.support import checks
 
 MAX_INSTANCES = 1_000_000
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from frgr_gym import InputError, State, Task, checks, make_task
-from frgr_gym.state import batch_size, select
+from frgr_gym import InputError, State, Task, make_task
+from frgr_gym.core.state import batch_size, select
+from frgr_gym.support import checks
 
 PAGE = 64  # the instances of an exam that are played at a time, so that a hopeless one ends early
 MAX_FIXED_BYTES = 2**31

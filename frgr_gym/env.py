@@ -6,28 +6,28 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from frgr_gym import surface
-from frgr_gym.play import Episode, Question, play_of
+from frgr_gym.core.state import State
+from frgr_gym.core.task import Instance, Task
 from frgr_gym.registry import build_task
-from frgr_gym.state import State
-from frgr_gym.supply import Supply, with_targets
-from frgr_gym.task import Instance, Task
+from frgr_gym.stepping import spaces
+from frgr_gym.stepping.prefetch import Supply, with_targets
+from frgr_gym.stepping.single import Episode, Question, play_of
 
 Observation = dict[str, np.ndarray]
 
 
-class TaskEnv(surface.TaskSurface, gym.Env[Observation, Any]):
+class TaskEnv(spaces.TaskSurface, gym.Env[Observation, Any]):
     """Plays a task, given as an object or as a class with its arguments. Bad input leaves the episode as it was."""
 
-    metadata = surface.METADATA
+    metadata = spaces.METADATA
 
     def __init__(self, task: Task | type[Task] | str, render_mode: str | None = None, **arguments: Any) -> None:
         self.task = build_task(task, arguments)
         self.render_mode = render_mode
         self.metadata = dict(self.metadata)  # Gymnasium's vector environments write to it
-        self._screen = next(iter(surface.screens(self.task, render_mode, 1)), None)
-        self.observation_space = surface.observation_space(self.task)
-        self.action_space = surface.action_space(self.task)
+        self._screen = next(iter(spaces.screens(self.task, render_mode, 1)), None)
+        self.observation_space = spaces.observation_space(self.task)
+        self.action_space = spaces.action_space(self.task)
         self._play = play_of(self.task)
         self._supply: Supply | None = None
         self._start: State = {}
@@ -39,11 +39,11 @@ class TaskEnv(surface.TaskSurface, gym.Env[Observation, Any]):
     ) -> tuple[Observation, dict[str, Any]]:
         """Begin an episode on a fresh instance, or on `options["instance"]`."""
         start = given = None
-        if options is not None and surface.checked_options(options, ["instance"]):
+        if options is not None and spaces.checked_options(options, ["instance"]):
             start = with_targets(self.task, self.task.from_instance(options["instance"]))
             given = _plain(options["instance"])
         if seed is not None:
-            super().reset(seed=surface.checked_seed(seed))
+            super().reset(seed=spaces.checked_seed(seed))
         rng = self.np_random
         if self._supply is None or self._supply.blocks.rng is not rng:  # a new seed drops what was generated ahead
             self._supply = Supply(self.task, rng)
@@ -56,7 +56,7 @@ class TaskEnv(surface.TaskSurface, gym.Env[Observation, Any]):
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if not self._running:
-            raise surface.NoEpisodeError("No episode is running. Call reset() first, and again after each one ends.")
+            raise spaces.NoEpisodeError("No episode is running. Call reset() first, and again after each one ends.")
         reward, terminated, truncated, info = self._play.step(action)
         self._running = not (terminated or truncated)
         if self._screen:
@@ -67,7 +67,7 @@ class TaskEnv(surface.TaskSurface, gym.Env[Observation, Any]):
     def render(self) -> Any:
         """An image or a text of the episode so far. In "human" mode, `reset` and `step` show it by themselves."""
         if not self._screen:
-            return surface.warn_of_no_mode()
+            return spaces.warn_of_no_mode()
         return self._screen.render(self.state, self.metadata["render_fps"])
 
     def close(self) -> None:
@@ -95,7 +95,7 @@ class TaskEnv(surface.TaskSurface, gym.Env[Observation, Any]):
 
     def _begun(self) -> Episode | Question:
         if not self._start:
-            raise surface.NoEpisodeError("No episode has begun. Call reset() first.")
+            raise spaces.NoEpisodeError("No episode has begun. Call reset() first.")
         return self._play
 
     def _show(self) -> None:

@@ -8,10 +8,11 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import parse_env_id
 
-from frgr_gym import checks, contract
-from frgr_gym.errors import InputError
-from frgr_gym.task import Task
-from frgr_gym.wording import suggest
+from frgr_gym.core import contract
+from frgr_gym.core.task import Task
+from frgr_gym.support import checks
+from frgr_gym.support.errors import InputError
+from frgr_gym.support.wording import suggest
 
 ENV = "frgr_gym.env:TaskEnv"
 VECTOR_ENV = "frgr_gym.vector:TaskVectorEnv"

@@ -7,23 +7,25 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from frgr_gym import checks, contract, surface
-from frgr_gym.errors import InputError
+from frgr_gym.core import contract
+from frgr_gym.core.sequential import SequentialTask
+from frgr_gym.core.state import State, join, select
+from frgr_gym.core.task import Instance, Task
 from frgr_gym.registry import build_task
-from frgr_gym.sequential import SequentialTask
-from frgr_gym.state import State, join, select
-from frgr_gym.supply import VectorSupply
-from frgr_gym.task import Instance, Task
-from frgr_gym.vector_play import Info, Moves, Questions
+from frgr_gym.stepping import spaces
+from frgr_gym.stepping.batch import Info, Moves, Questions
+from frgr_gym.stepping.prefetch import VectorSupply
+from frgr_gym.support import checks
+from frgr_gym.support.errors import InputError
 
 MAX_ENVS = 2**16
 Observation = dict[str, np.ndarray]
 
 
-class TaskVectorEnv(surface.TaskSurface, VectorEnv[Observation, np.ndarray, np.ndarray]):
+class TaskVectorEnv(spaces.TaskSurface, VectorEnv[Observation, np.ndarray, np.ndarray]):
     """Returns what Gymnasium's SyncVectorEnv of single environments would: environment i has the seed `seed + i`."""
 
-    metadata = surface.METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    metadata = spaces.METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
@@ -41,9 +43,9 @@ class TaskVectorEnv(surface.TaskSurface, VectorEnv[Observation, np.ndarray, np.n
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode
-        self._screens = surface.screens(self.task, render_mode, self.num_envs)
-        self.single_observation_space = surface.observation_space(self.task)
-        self.single_action_space = surface.action_space(self.task)
+        self._screens = spaces.screens(self.task, render_mode, self.num_envs)
+        self.single_observation_space = spaces.observation_space(self.task)
+        self.single_action_space = spaces.action_space(self.task)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._supply = VectorSupply(self.task, self.num_envs)
@@ -55,7 +57,7 @@ class TaskVectorEnv(surface.TaskSurface, VectorEnv[Observation, np.ndarray, np.n
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Options: `instance`, one for all or a list with one for each; `reset_mask`, the environments to reset."""
-        chosen = surface.checked_options(options, ["instance", "reset_mask"])
+        chosen = spaces.checked_options(options, ["instance", "reset_mask"])
         seeds = self._seeds(seed)
         which = self._reset_mask(chosen["reset_mask"]) if "reset_mask" in chosen else self._all
         rows = which.nonzero()[0]
@@ -77,7 +79,7 @@ class TaskVectorEnv(surface.TaskSurface, VectorEnv[Observation, np.ndarray, np.n
         play, restarted = self._begun(), self._ended
         rows = restarted.nonzero()[0]
         if len(rows) and self.autoreset_mode is AutoresetMode.DISABLED:
-            raise surface.NoEpisodeError(f"Environment {rows[0]} has ended. Reset it with the option 'reset_mask'.")
+            raise spaces.NoEpisodeError(f"Environment {rows[0]} has ended. Reset it with the option 'reset_mask'.")
         if len(rows) == self.num_envs:  # every other step of a one-step task, and no action counts
             reward, terminated, truncated = np.zeros(self.num_envs), ~self._all, ~self._all
             report = {"is_success": ~self._all}
@@ -107,7 +109,7 @@ class TaskVectorEnv(surface.TaskSurface, VectorEnv[Observation, np.ndarray, np.n
     def render(self) -> Any:
         """A tuple with a frame for each environment. In "human" mode, the first is shown at each step."""
         if not self._screens:
-            return surface.warn_of_no_mode()
+            return spaces.warn_of_no_mode()
         state, fps = self.state, self.metadata["render_fps"]
         frames = tuple(screen.render(select(state, [row]), fps) for row, screen in enumerate(self._screens))
         return None if self.render_mode == "human" else frames
@@ -136,7 +138,7 @@ class TaskVectorEnv(surface.TaskSurface, VectorEnv[Observation, np.ndarray, np.n
 
     def _begun(self) -> Moves | Questions:
         if self._play is None:
-            raise surface.NoEpisodeError("No episode has begun. Call reset() first.")
+            raise spaces.NoEpisodeError("No episode has begun. Call reset() first.")
         return self._play
 
     def _begin_scenes(self, rows: np.ndarray) -> None:
@@ -163,8 +165,8 @@ class TaskVectorEnv(surface.TaskSurface, VectorEnv[Observation, np.ndarray, np.n
 
     def _seeds(self, seed: Any) -> list[int | None]:
         if isinstance(seed, list | tuple | range | np.ndarray):
-            return [surface.checked_seed(each) for each in self._one_each("seed", seed)]
-        first = surface.checked_seed(seed)
+            return [spaces.checked_seed(each) for each in self._one_each("seed", seed)]
+        first = spaces.checked_seed(seed)
         return [None if first is None else first + row for row in range(self.num_envs)]
 
     def _given(self, instances: Any) -> State:

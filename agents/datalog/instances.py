@@ -7,7 +7,7 @@ import numpy as np
 
 from agents.datalog.database import evaluate
 from agents.datalog.rules import Row, Rule
-from agents.learning.recipes import sizes_to_test
+from agents.training.recipes import sizes_to_test
 from frgr_gym import ARITY, InputError, OneStepTask, make_task
 
 MAX_ATOMS = 20_000_000  # in the observations and targets of all the examples together

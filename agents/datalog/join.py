@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.datalog.store import NONE, Store, add, bucket, slot
-from frgr_gym.compiled import lean_kernel
+from frgr_gym.support.compiled import lean_kernel
 
 DONE, NO_ROOM_FOR_TUPLES, NO_ROOM_FOR_DERIVATIONS, TOO_LONG = range(4)
 MAX_PROBES = 300_000_000  # tuples that one rule may try in one round

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frgr_gym.compiled import lean_kernel
+from frgr_gym.support.compiled import lean_kernel
 
 NONE = -1
 

@@ -11,7 +11,8 @@ import torch
 from agents.frgr.forms import FORMS
 from agents.frgr.mining import NONE, mine
 from agents.frgr.weights import Item, Weights
-from frgr_gym import InputError, checks
+from frgr_gym import InputError
+from frgr_gym.support import checks
 
 MAX_TAU, MAX_RING = 10_000, 10_000_000  # behaviours, and behaviours × rows: these keep mining under 200 MB
 MAX_HISTORY = 32

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from agents.frgr.mining import NONE
 from frgr_gym import InputError
-from frgr_gym.compiled import kernel
+from frgr_gym.support.compiled import kernel
 
 Item = tuple[str, int, int]  # a weight's name, a row and a column
 

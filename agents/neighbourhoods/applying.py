@@ -4,18 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agents.learning.threads import limit_threads
 from agents.neighbourhoods import inference
 from agents.neighbourhoods.graph import Graph
 from agents.neighbourhoods.pages import Extent
 from agents.neighbourhoods.schema import Schema
+from agents.networks.threads import limit_threads
 from agents.policy import Policy, load_policy
 from agents.runs.display import Display
 from agents.runs.folder import open_run
 from agents.runs.options import Options, check_range
 from frgr_gym import InputError
 from frgr_gym.facts import Facts, read_facts
-from frgr_gym.wording import listed
+from frgr_gym.support.wording import listed
 
 NOTES = {
     "missing": "These facts have no {}, which the machine may rely on and will take to be false everywhere. "

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from agents.learning import scoring
+from agents.evaluation import scoring
 from agents.neighbourhoods.graph import Graph, among
 from agents.neighbourhoods.pages import Extent, Pages, atoms, deal, observe
 from agents.nlm.limits import require_memory

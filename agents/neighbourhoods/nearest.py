@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from agents.neighbourhoods.graph import Edges, Graph
-from frgr_gym.compiled import kernel
+from frgr_gym.support.compiled import kernel
 
 NOBODY = -1
 FARTHEST = 16_384  # the entities that a search for a path visits before it gives up

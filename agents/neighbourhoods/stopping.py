@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frgr_gym import checks
+from frgr_gym.support import checks
 
 THRESHOLDS = np.array(sorted(np.arange(-6, 6.1, 0.25), key=abs))  # of equally good ones, the nearest to 0 wins
 PROGRESS = 0.98  # of the lowest loss so far

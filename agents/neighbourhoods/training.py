@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from torch import Tensor
 
-from agents.learning import recipes
-from agents.learning.curve import draw_curve
-from agents.learning.loop import Loop
-from agents.learning.threads import limit_threads
 from agents.neighbourhoods import inference, routes
 from agents.neighbourhoods.examples import Examples, hold_out, labels_of, set_aside
 from agents.neighbourhoods.graph import Graph, among
 from agents.neighbourhoods.pages import Extent, Pages, atoms, channel_names, observe
 from agents.neighbourhoods.schema import MAX_ARITY, Schema
 from agents.neighbourhoods.stopping import Attempt, Marks, Patience, Verdict, mark, pass_mark
+from agents.networks.threads import limit_threads
 from agents.policy import Design, Observation
 from agents.runs.files import to_json
+from agents.training import recipes
+from agents.training.curve import draw_curve
+from agents.training.loop import Loop
 from frgr_gym import InputError
 from frgr_gym.facts import Fact, Facts, read_facts, write_facts
-from frgr_gym.wording import listed
+from frgr_gym.support.wording import listed
 
 if TYPE_CHECKING:
     from agents.supervised import Config

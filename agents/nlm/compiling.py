@@ -5,7 +5,7 @@ from typing import Any
 
 from numba.extending import overload, register_jitable
 
-from frgr_gym.compiled import kernel_with
+from frgr_gym.support.compiled import kernel_with
 
 # Kernels allocate nothing, so they need not count references to arrays.
 OPTIONS: Any = {"_nrt": False, "error_model": "numpy"}

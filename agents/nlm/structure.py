@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from agents.nlm.tuples import count_cells
 from frgr_gym import InputError
-from frgr_gym.checks import integer
+from frgr_gym.support.checks import integer
 
 MAX_DEPTH = 256
 MAX_BREADTH = 5

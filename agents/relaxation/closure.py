@@ -6,7 +6,7 @@ import numpy as np
 
 from agents.datalog.store import NONE
 from agents.relaxation.grounding import NEGATIVE, POSITIVE, Grounding
-from frgr_gym.compiled import lean_kernel
+from frgr_gym.support.compiled import lean_kernel
 
 DERIVED, MISSING, SPURIOUS, WORK = range(4)
 ANY = 1 << 62

@@ -10,7 +10,7 @@ from agents.relaxation.grounding import Grounding
 from agents.relaxation.loss import Valuation, backward, covers_positives, forward
 from agents.relaxation.pinning import BANNED, LOOSE, PINNED, Pins, backtrack, pin_steepest
 from agents.relaxation.rounding import OVER_BUDGET, Objective, round_weights
-from frgr_gym.compiled import kernel_with, lean_kernel
+from frgr_gym.support.compiled import kernel_with, lean_kernel
 
 START, BOUNDS = (0.25, 0.75), (0.01, 0.99)
 ANNEALING_PERIOD, COOLING = 30, 0.001

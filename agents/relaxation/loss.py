@@ -7,7 +7,7 @@ import numpy as np
 
 from agents.datalog.store import NONE
 from agents.relaxation.grounding import FREE, POSITIVE, Grounding
-from frgr_gym.compiled import lean_kernel
+from frgr_gym.support.compiled import lean_kernel
 
 
 class Valuation(NamedTuple):

@@ -12,7 +12,7 @@ from agents.datalog.store import NONE
 from agents.relaxation.closure import ANY, Closure, add_rule, clear, is_harmless
 from agents.relaxation.grounding import POSITIVE, Grounding
 from agents.relaxation.loss import Valuation
-from frgr_gym.compiled import lean_kernel
+from frgr_gym.support.compiled import lean_kernel
 
 BANNED, LOOSE, PINNED = -1, 0, 1
 

@@ -6,7 +6,7 @@ from agents.datalog import format_fact, format_rule
 from agents.relaxation.problem import Problem
 from agents.relaxation.settings import MAX_NOISE, Settings
 from agents.relaxation.synthesis import Result
-from frgr_gym.wording import counted, listed
+from frgr_gym.support.wording import counted, listed
 
 SHOWN = 20  # wrong tuples of each kind
 

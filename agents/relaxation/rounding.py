@@ -7,7 +7,7 @@ import numpy as np
 
 from agents.relaxation.closure import ANY, MISSING, SPURIOUS, WORK, Closure, add_rule, clear
 from agents.relaxation.grounding import Grounding
-from frgr_gym.compiled import lean_kernel
+from frgr_gym.support.compiled import lean_kernel
 
 OVER_BUDGET = 2.0**30  # added to the score of a program with more errors than are accepted
 EXCHANGE_WORK = 100_000_000

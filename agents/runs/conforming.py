@@ -10,7 +10,8 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from frgr_gym import InputError, checks
+from frgr_gym import InputError
+from frgr_gym.support import checks
 
 WORDS = tuple[str, ...]
 EXPECTED = {

@@ -12,7 +12,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from frgr_gym import InputError
-from frgr_gym.atomic import write_atomically
+from frgr_gym.support.atomic import write_atomically
 
 FORMAT = 1
 # safetensors orders its metadata at random, so one key holds it all: equal contents then give equal bytes.

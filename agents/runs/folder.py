@@ -19,7 +19,7 @@ from agents.runs import files
 from agents.runs.metrics import Metrics
 from agents.runs.options import Options, flag, meaning
 from frgr_gym import InputError
-from frgr_gym.atomic import PARTIAL, write_atomically
+from frgr_gym.support.atomic import PARTIAL, write_atomically
 
 RECORD, SUMMARY, LOCK = "run.json", "summary.json", ".lock"
 CHECKPOINT, WEIGHTS = "checkpoint.safetensors", "weights.safetensors"

@@ -8,13 +8,14 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
-from agents.learning.recipes import entry_for, lesson_arguments, recipe_for
-from agents.learning.rollouts import play
 from agents.sb3.origin import origin_of
 from agents.sb3.reflection import OutcomesCallback
+from agents.training.recipes import entry_for, lesson_arguments, recipe_for
+from agents.training.rollouts import play
 from curricula import Curriculum, Exam, Schedule
-from frgr_gym import Episodes, InputError, SequentialTask, State, Task, checks
-from frgr_gym.state import batch_size, select
+from frgr_gym import Episodes, InputError, SequentialTask, State, Task
+from frgr_gym.core.state import batch_size, select
+from frgr_gym.support import checks
 from frgr_gym.vector import TaskVectorEnv
 from frgr_gym.wrappers import PadObjects
 from frgr_gym.wrappers.adapter import Adapter, VectorAdapter

@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
-from agents.learning.recipes import recipe_for
 from agents.runs.folder import save_weights
 from agents.sb3.origin import origin_of
 from agents.sb3.policy import SHAPE, LogicPolicy
-from frgr_gym import InputError, checks
+from agents.training.recipes import recipe_for
+from frgr_gym import InputError
+from frgr_gym.support import checks
 from frgr_gym.wrappers.padding import PRESENT
 
 Model = TypeVar("Model", bound=OnPolicyAlgorithm)

@@ -14,9 +14,10 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn import functional
 
-from agents.learning.recipes import CALIBRATION_INSTANCES, recipe_for
 from agents.policy import Design, Policy
-from frgr_gym import ARITY, InputError, Task, checks, make_task
+from agents.training.recipes import CALIBRATION_INSTANCES, recipe_for
+from frgr_gym import ARITY, InputError, Task, make_task
+from frgr_gym.support import checks
 from frgr_gym.wrappers.padding import PRESENT
 
 MASK = "action_mask"

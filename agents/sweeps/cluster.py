@@ -13,7 +13,7 @@ from agents.runs.folder import CHECKPOINT, RECORD, lock
 from agents.sweeps.plan import Trial
 from agents.sweeps.workers import ATTEMPTS, Crash, Outcome, Outcomes, train
 from frgr_gym import InputError
-from frgr_gym.atomic import write_atomically
+from frgr_gym.support.atomic import write_atomically
 
 Files = dict[str, bytes]
 

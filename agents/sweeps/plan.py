@@ -13,11 +13,11 @@ from typing import Any
 import tyro
 
 import frgr_gym
-from agents.learning.options import MachineOptions
-from agents.learning.recipes import recipe_for
 from agents.runs.folder import folder_name
 from agents.runs.options import flag
 from agents.sweeps.named import Sweep
+from agents.training.options import MachineOptions
+from agents.training.recipes import recipe_for
 from frgr_gym import InputError
 
 MAX_RUNS = 10_000

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from agents.sweeps.plan import Trial
 from agents.sweeps.workers import Crash, Outcome
 from frgr_gym import InputError
-from frgr_gym.atomic import write_atomically
+from frgr_gym.support.atomic import write_atomically
 
 Row = dict[str, str]
 Key = tuple[str, str, int]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from agents.nlm.vectors import LANES, fill, load, store
-from frgr_gym.compiled import kernel, kernel_with, lean_kernel
+from frgr_gym.support.compiled import kernel, kernel_with, lean_kernel
 
 UNION, INTERSECTION = -2, -1  # their places among the operators
 

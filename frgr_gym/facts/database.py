@@ -6,8 +6,8 @@ from itertools import chain
 
 import numpy as np
 
-from frgr_gym.errors import InputError
-from frgr_gym.wording import suggest
+from frgr_gym.support.errors import InputError
+from frgr_gym.support.wording import suggest
 
 Fact = tuple[str, ...]
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection
 from functools import reduce
 from pathlib import Path
 
-from frgr_gym.errors import InputError
 from frgr_gym.facts.database import Fact, Facts
 from frgr_gym.facts.spelling import check_spelling
 from frgr_gym.facts.tables import SOUFFLE_SUFFIXES, read_tables, read_triples
+from frgr_gym.support.errors import InputError
 
 SPLITS = ("facts", "train", "valid", "test")
 TRIPLE_SUFFIXES = (".txt", ".tsv", ".csv")

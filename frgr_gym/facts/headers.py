@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from frgr_gym.errors import InputError
 from frgr_gym.facts.database import Fact
 from frgr_gym.facts.rows import Row
+from frgr_gym.support.errors import InputError
 
 _ROLES = [
     re.compile(rf"(?:{words})(?:entity|node)?(?:id|name)?")

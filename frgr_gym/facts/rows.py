@@ -7,7 +7,7 @@ import unicodedata
 from itertools import islice
 from pathlib import Path
 
-from frgr_gym.errors import InputError
+from frgr_gym.support.errors import InputError
 
 Row = tuple[int, tuple[str, ...]]  # line number, cells
 

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
-from frgr_gym.errors import InputError
 from frgr_gym.facts.database import Facts
+from frgr_gym.support.errors import InputError
 
 
 def check_spelling(path: Path, facts: Facts) -> None:

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from operator import itemgetter
 from pathlib import Path
 
-from frgr_gym.errors import InputError
 from frgr_gym.facts import headers
 from frgr_gym.facts.database import Fact, Facts
 from frgr_gym.facts.rows import SEPARATORS, Row, read_text, split_rows, widths
-from frgr_gym.wording import counted
+from frgr_gym.support.errors import InputError
+from frgr_gym.support.wording import counted
 
 SOUFFLE_SUFFIXES = (".facts", ".expected")
 TITLE_ROWS = 10

@@ -5,10 +5,10 @@ import io
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from frgr_gym.atomic import write_atomically
-from frgr_gym.errors import InputError
 from frgr_gym.facts.database import Fact, Facts
 from frgr_gym.facts.rows import FORMULA
+from frgr_gym.support.atomic import write_atomically
+from frgr_gym.support.errors import InputError
 
 
 def write_facts(path: str | Path, relations: Mapping[str, Iterable[Fact]]) -> None:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from frgr_gym.compiled import kernel
 from frgr_gym.generators.streams import below, permute, seeds
+from frgr_gym.support.compiled import kernel
 
 PREDICATES = ("IsFather", "IsMother", "IsSon", "IsDaughter")
 FATHER, MOTHER, SON, DAUGHTER = range(4)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from frgr_gym.compiled import kernel
 from frgr_gym.generators.streams import below, bits, seeds, uniform
+from frgr_gym.support.compiled import kernel
 
 MAX_DENSITY = 0.3
 NODE_BITS = 12  # a node's number fits below a squared distance in one sort key

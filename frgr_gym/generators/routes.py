@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from frgr_gym.compiled import kernel
-from frgr_gym.errors import InputError
 from frgr_gym.generators.graphs import MAX_DENSITY, link_nearest
 from frgr_gym.generators.streams import below, seeds
+from frgr_gym.support.compiled import kernel
+from frgr_gym.support.errors import InputError
 
 MAX_DEFAULT_DISTANCE = 5
 

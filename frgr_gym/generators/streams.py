@@ -6,7 +6,7 @@ every version of NumPy, which promises stable raw outputs but not stable distrib
 
 import numpy as np
 
-from frgr_gym.compiled import inlined, kernel
+from frgr_gym.support.compiled import inlined, kernel
 
 
 def seeds(rng: np.random.Generator, count: int) -> np.ndarray:

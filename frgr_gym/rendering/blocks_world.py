@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from frgr_gym.core.state import State
+from frgr_gym.core.task import Task
 from frgr_gym.rendering.canvas import STAGE, Box, Canvas, curve
 from frgr_gym.rendering.palette import AMBER, BLUE, EDGE, INK, MUTED, PANEL, PAPER, series, tint
 from frgr_gym.rendering.scene import Scene
 from frgr_gym.rendering.viewer import Viewer
-from frgr_gym.state import State
-from frgr_gym.task import Task
 
 FLOOR, HEADROOM, GAP, PADDING = STAGE.bottom - 18, 62, 16, 10
 LARGEST_BLOCK = 62

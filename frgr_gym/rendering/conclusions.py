@@ -4,11 +4,11 @@ import textwrap
 
 import numpy as np
 
-from frgr_gym.one_step import OneStepTask
+from frgr_gym.core.one_step import OneStepTask
+from frgr_gym.core.task import Task
 from frgr_gym.rendering.canvas import Box, Canvas, Point
 from frgr_gym.rendering.palette import AMBER, GREEN, MUTED, PANEL, PAPER, RED, RULE
 from frgr_gym.rendering.scene import Scene
-from frgr_gym.task import Task
 
 NEITHER, MISSED, WRONG, RIGHT = range(4)  # twice what was concluded, plus the target
 COLOURS = (PANEL, AMBER, RED, GREEN)

@@ -5,15 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from frgr_gym.one_step import OneStepTask
+from frgr_gym.core.one_step import OneStepTask
+from frgr_gym.core.state import State
+from frgr_gym.core.task import Task
 from frgr_gym.rendering import conclusions
 from frgr_gym.rendering.canvas import STAGE, Box, Canvas, link
 from frgr_gym.rendering.network import Network
 from frgr_gym.rendering.palette import AMBER, BLUE, EDGE, GREEN, INK, MUTED, PANEL, RED, series, tint
 from frgr_gym.rendering.scene import Scene
 from frgr_gym.rendering.viewer import Viewer
-from frgr_gym.state import State
-from frgr_gym.task import Task
 
 MATRIX_WIDTH = 270
 MOST_RELATIONS, MOST_ARROWS_A_NODE = 4, 4  # beyond these a graph is a tangle

@@ -4,6 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
+from frgr_gym.core.state import State
+from frgr_gym.core.task import Task
 from frgr_gym.generators.families import DAUGHTER, FATHER, MOTHER, SON
 from frgr_gym.rendering import conclusions
 from frgr_gym.rendering.canvas import STAGE, Box, Canvas, curve, link
@@ -12,8 +14,6 @@ from frgr_gym.rendering.palette import BLUE, EDGE, INK, MUTED, PANEL, tint
 from frgr_gym.rendering.pedigree import pedigree
 from frgr_gym.rendering.scene import Scene
 from frgr_gym.rendering.viewer import Viewer
-from frgr_gym.state import State
-from frgr_gym.task import Task
 
 MATRIX_WIDTH = 210
 MOST_ARROWS = 10  # the matrix holds the rest

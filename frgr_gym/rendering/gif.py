@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from frgr_gym.play import play_of
+from frgr_gym.core.state import State
+from frgr_gym.core.task import Task
 from frgr_gym.rendering.screen import Screen
-from frgr_gym.state import State
-from frgr_gym.supply import with_targets
-from frgr_gym.task import Task
+from frgr_gym.stepping.prefetch import with_targets
+from frgr_gym.stepping.single import play_of
 
 MOST_FRAMES = 150
 STEP_MS, SHORTEST_STEP_MS, WHOLE_MS = 700, 120, 20_000

@@ -3,14 +3,14 @@
 from functools import cached_property
 from itertools import pairwise
 
+from frgr_gym.core.state import State
+from frgr_gym.core.task import Task
 from frgr_gym.rendering import conclusions
 from frgr_gym.rendering.canvas import STAGE, Canvas, link
 from frgr_gym.rendering.network import Network
 from frgr_gym.rendering.palette import AMBER, BLUE, GREEN, tint
 from frgr_gym.rendering.scene import Scene
 from frgr_gym.rendering.viewer import Viewer
-from frgr_gym.state import State
-from frgr_gym.task import Task
 
 
 class PathViewer(Viewer):

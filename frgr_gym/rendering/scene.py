@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from frgr_gym.state import State
+from frgr_gym.core.state import State
 
 
 @dataclass

@@ -6,17 +6,17 @@ import numpy as np
 from gymnasium.envs.registration import load_env_creator
 from PIL import Image
 
-from frgr_gym import checks
-from frgr_gym.errors import InputError
+from frgr_gym.core.sequential import SequentialTask
+from frgr_gym.core.state import State
+from frgr_gym.core.task import Task
 from frgr_gym.rendering import conclusions
 from frgr_gym.rendering.canvas import STAGE, TITLE_Y, Box, Canvas
 from frgr_gym.rendering.palette import GREEN, PAPER, RED
 from frgr_gym.rendering.scene import Scene
 from frgr_gym.rendering.viewer import Viewer
 from frgr_gym.rendering.window import Window
-from frgr_gym.sequential import SequentialTask
-from frgr_gym.state import State
-from frgr_gym.task import Task
+from frgr_gym.support import checks
+from frgr_gym.support.errors import InputError
 
 
 class Screen:

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 
+from frgr_gym.core.state import State
+from frgr_gym.core.task import Task
 from frgr_gym.rendering import conclusions
 from frgr_gym.rendering.canvas import Canvas
 from frgr_gym.rendering.scene import Scene
-from frgr_gym.state import State
-from frgr_gym.task import Task
 
 
 class Viewer(ABC):

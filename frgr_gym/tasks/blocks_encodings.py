@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from frgr_gym.compiled import inlined, kernel
+from frgr_gym.support.compiled import inlined, kernel
 from frgr_gym.tasks.lanes import at, rounded_up
 
 NUMBERS = ("World", "Id", "X", "Y")

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from frgr_gym import checks
-from frgr_gym.compiled import inlined, kernel
-from frgr_gym.errors import InputError
+from frgr_gym.core.sequential import SequentialTask
+from frgr_gym.core.state import State
+from frgr_gym.core.task import Instance
 from frgr_gym.generators.arrangements import towers
-from frgr_gym.sequential import SequentialTask
-from frgr_gym.state import State
-from frgr_gym.task import Instance
+from frgr_gym.support import checks
+from frgr_gym.support.compiled import inlined, kernel
+from frgr_gym.support.errors import InputError
 from frgr_gym.tasks import blocks_encodings as encodings
 
 GROUND = 0

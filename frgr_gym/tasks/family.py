@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from frgr_gym import checks
+from frgr_gym.core.one_step import OneStepTask
+from frgr_gym.core.state import State
+from frgr_gym.core.task import Instance
 from frgr_gym.generators.families import DAUGHTER, FATHER, MOTHER, PREDICATES, SON, families
-from frgr_gym.one_step import OneStepTask
-from frgr_gym.state import State
-from frgr_gym.task import Instance
+from frgr_gym.support import checks
 from frgr_gym.tasks.relations import atoms, compose, distinct
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from frgr_gym import checks
-from frgr_gym.errors import InputError
+from frgr_gym.core.one_step import OneStepTask
+from frgr_gym.core.state import State
+from frgr_gym.core.task import Instance
 from frgr_gym.generators.graphs import coloured_graphs, nearest_graphs, random_graphs
-from frgr_gym.one_step import OneStepTask
-from frgr_gym.state import State
-from frgr_gym.task import Instance
+from frgr_gym.support import checks
+from frgr_gym.support.errors import InputError
 from frgr_gym.tasks.relations import atoms, compose, distinct
 
 GRAPHS = {"random": random_graphs, "nearest": nearest_graphs}

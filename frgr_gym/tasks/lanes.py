@@ -7,7 +7,7 @@ line, which overwrites it, and at the end into some slack.
 
 import numpy as np
 
-from frgr_gym.compiled import kernel
+from frgr_gym.support.compiled import kernel
 
 
 @kernel

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from frgr_gym import checks
-from frgr_gym.compiled import kernel
-from frgr_gym.errors import InputError
+from frgr_gym.core.sequential import SequentialTask
+from frgr_gym.core.state import State
+from frgr_gym.core.task import Instance
 from frgr_gym.generators.arrangements import permutations
-from frgr_gym.sequential import SequentialTask
-from frgr_gym.state import State
-from frgr_gym.task import Instance
+from frgr_gym.support import checks
+from frgr_gym.support.compiled import kernel
+from frgr_gym.support.errors import InputError
 from frgr_gym.tasks.lanes import at, rounded_up
 
 

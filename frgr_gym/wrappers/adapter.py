@@ -10,8 +10,8 @@ from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
-from frgr_gym import checks
-from frgr_gym.errors import InputError
+from frgr_gym.support import checks
+from frgr_gym.support.errors import InputError
 
 Info = dict[str, Any]
 

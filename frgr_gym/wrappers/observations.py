@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from frgr_gym import checks
-from frgr_gym.errors import InputError
+from frgr_gym.support import checks
+from frgr_gym.support.errors import InputError
 from frgr_gym.wrappers.adapter import Adapter, Info
 
 

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from frgr_gym import checks, contract, surface
-from frgr_gym.errors import InputError
-from frgr_gym.sequential import SequentialTask
-from frgr_gym.task import ARITY, Task
+from frgr_gym.core import contract
+from frgr_gym.core.sequential import SequentialTask
+from frgr_gym.core.task import ARITY, Task
+from frgr_gym.stepping.spaces import action_space, observation_space
+from frgr_gym.support import checks
+from frgr_gym.support.errors import InputError
 from frgr_gym.wrappers.adapter import Adapter, Info
 
 PRESENT = "present"
@@ -70,7 +72,7 @@ class PadObjects(Adapter):
             task = env.get_wrapper_attr("task")
         except AttributeError:
             task = None
-        if not isinstance(task, Task) or env.observation_space != surface.observation_space(task):
+        if not isinstance(task, Task) or env.observation_space != observation_space(task):
             raise InputError(
                 "PadObjects needs a frgr_gym environment, single or native vector, with its own observations. "
                 "Apply it before any wrapper that changes them."
@@ -80,7 +82,7 @@ class PadObjects(Adapter):
         padded = self.padding.padded
         parts = {key: spaces.MultiBinary(shape) for key, shape in padded.shapes.items()}
         self.observation_space = spaces.Dict({**parts, PRESENT: spaces.MultiBinary(padded.objects)})
-        self.action_space = surface.action_space(padded)
+        self.action_space = action_space(padded)
 
     def observation(self, observation: dict[str, np.ndarray], info: Info) -> dict[str, np.ndarray]:
         return self.padding.observation(observation)

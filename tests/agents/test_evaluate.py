@@ -8,10 +8,10 @@ from PIL import Image
 
 from agents import cli, reinforce, supervised
 from agents.evaluate import Config, evaluate
-from agents.learning import instances
-from agents.learning.recipes import recipe_for
+from agents.evaluation import instances
 from agents.policy import Design, Policy
 from agents.runs.folder import save_weights
+from agents.training.recipes import recipe_for
 from frgr_gym import InputError, make_task
 
 CHAIN = {"edges": [[0, 3], [3, 1], [1, 4], [0, 2]], "start": 0, "goal": 4}

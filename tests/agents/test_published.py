@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from agents.learning.recipes import recipe_for
 from agents.policy import Design, Policy
+from agents.training.recipes import recipe_for
 from frgr_gym import make_task
 
 

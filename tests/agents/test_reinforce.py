@@ -13,10 +13,10 @@ import torch
 
 import frgr_gym
 from agents import reinforce
-from agents.learning import rollouts
-from agents.learning.training import Training
 from agents.policy import load_policy
 from agents.reinforce import Config, train
+from agents.training import rollouts
+from agents.training.training import Training
 from frgr_gym import InputError
 from frgr_gym.tasks.blocks_world import BlocksWorld
 
@@ -72,8 +72,8 @@ def test_without_a_curriculum_training_stays_at_one_size(tmp_path):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(how, graduate, tmp_path):
     script = f"""
-import agents.learning.loop, agents.reinforce as r
-agents.learning.loop.CHECKPOINT_SECONDS = 0.05
+import agents.training.loop, agents.reinforce as r
+agents.training.loop.CHECKPOINT_SECONDS = 0.05
 r.command.main(r.Config, r.train, args=["--curriculum", "--out", {str(tmp_path)!r}])
 """
     environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONUNBUFFERED": "1"}

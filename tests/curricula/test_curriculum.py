@@ -5,7 +5,7 @@ import pytest
 
 from curricula import Curriculum, Schedule, Verdict
 from frgr_gym import InputError
-from frgr_gym.state import batch_size
+from frgr_gym.core.state import batch_size
 
 
 def everything(task, state):

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from frgr_gym import compiled
+from frgr_gym.support import compiled
 
 FILES = {
-    "kernels.py": "from frgr_gym.compiled import kernel\nfrom toy import (\n    steps,\n)\n\n"
+    "kernels.py": "from frgr_gym.support.compiled import kernel\nfrom toy import (\n    steps,\n)\n\n"
     "@kernel\ndef answer():\n    return steps.step()\n",
-    "steps.py": "from frgr_gym.compiled import inlined\nfrom toy.constants import ANSWER\n\n"
+    "steps.py": "from frgr_gym.support.compiled import inlined\nfrom toy.constants import ANSWER\n\n"
     "@inlined\ndef step():\n    return ANSWER\n",
     "constants.py": "ANSWER = 1",
     "unrelated.py": "",

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from frgr_gym import Episodes, make_task
-from frgr_gym.state import join
+from frgr_gym.core.state import join
 from tests.frgr_gym.cases import every_case, every_sequential_case
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from agents.learning.threads import limit_threads
+from agents.networks.threads import limit_threads
 
 
 @pytest.fixture(autouse=True, scope="module")

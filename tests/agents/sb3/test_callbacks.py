@@ -5,7 +5,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
 
-from agents.learning import scoring
+from agents.evaluation import scoring
 from agents.sb3 import CurriculumCallback, FRGRCallback, TaskVecEnv, logic_model, make_vec_env
 from curricula import Curriculum, Schedule, Verdict
 from frgr_gym import InputError, make_task

@@ -1,0 +1,1 @@
+"""Scoring a policy on fresh instances, and solving the user's own."""

@@ -1,0 +1,80 @@
+"""A policy's answer to one instance: as actions, in words and as a GIF."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from agents.evaluation import scoring
+from agents.policy import Policy
+from agents.training import rollouts
+from frgr_gym import Episodes, OneStepTask, SequentialTask, State, Task
+from frgr_gym.support.atomic import write_atomically
+from frgr_gym.support.wording import counted
+
+
+@dataclass
+class Solution:
+    task: Task
+    start: State  # a batch of one
+    actions: list[Any]  # a one-step task's is its one conclusion
+    solved: bool
+
+    @classmethod
+    def by(cls, policy: Policy, task: Task, start: State) -> Self:
+        """Played greedily, exactly as a test does."""
+        scoring.require_room(policy, task)
+        if isinstance(task, OneStepTask):
+            (conclusion,) = policy.act(task.observe(start)) * task.scored
+            return cls(task, start, [conclusion], np.array_equal(conclusion, task.target(start)[0] * task.scored))
+        assert isinstance(task, SequentialTask)
+        actions, greedy = [], rollouts.greedy(policy)
+
+        def choose(episodes: Episodes) -> np.ndarray:
+            chosen = greedy(episodes)
+            actions.append(chosen.item())
+            return chosen
+
+        return cls(task, start, actions, rollouts.play(choose, task, start)[0].item())
+
+    def summary(self) -> dict[str, Any]:
+        """JSON-ready: the plan, or the conclusions and which are mistakes."""
+        task, outcome = self.task, {"n": self.task.n, "solved": self.solved}
+        if isinstance(task, SequentialTask):
+            return outcome | {"actions": self.actions, "plan": [task.describe(action) for action in self.actions]}
+        assert isinstance(task, OneStepTask)
+        said, true = self.actions[0] != 0, (task.target(self.start)[0] != 0) & task.scored
+        kinds = {"conclusions": said, "wrong": said & ~true, "missed": true & ~said}
+        shape = (task.things,) * task.action_arity
+        return outcome | {kind: np.argwhere(atoms.reshape(shape)).tolist() for kind, atoms in kinds.items()}
+
+    def words(self) -> str:
+        summary = self.summary()
+        lines = self._plan(summary["plan"]) if "plan" in summary else self._conclusions(summary)
+        return "\n".join(lines)
+
+    def save_gif(self, path: Path) -> None:
+        from frgr_gym.rendering.gif import episode_gif
+
+        write_atomically(path, episode_gif(self.task, self.start, self.actions))
+
+    def _plan(self, plan: list[str]) -> list[str]:
+        assert isinstance(self.task, SequentialTask)
+        steps = counted(len(plan), "step")
+        if self.solved:
+            verdict = f"Solved in {steps}."
+        elif len(plan) == self.task.horizons(self.start)[0]:
+            verdict = f"Not solved in the {steps} allowed."
+        else:
+            verdict = f"Not solved: after {steps} the policy would only repeat itself."
+        return [*(f"{step:>{len(str(len(plan)))}}. {words}" for step, words in enumerate(plan, 1)), verdict]
+
+    def _conclusions(self, summary: dict[str, Any]) -> list[str]:
+        said, wrong, missed = ([tuple(atom) for atom in summary[kind]] for kind in ("conclusions", "wrong", "missed"))
+        remarks = dict.fromkeys(said, "") | dict.fromkeys(wrong, "  wrong") | dict.fromkeys(missed, "  missed")
+        lines = [f"{self.task.name}({', '.join(map(str, atom))}){remark}" for atom, remark in remarks.items()]
+        count = counted(len(said), "conclusion")
+        if self.solved:
+            return [*lines, f"Solved: {count}, none wrong and none missed."]
+        return [*lines, f"Not solved: {count}, {len(wrong):,} wrong and {len(missed):,} missed."]

@@ -1,0 +1,182 @@
+"""What every training of a logic machine shares: the learner, the tally, progress, checkpoints and the summary."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+from torch import Tensor
+
+from agents.frgr.reflection import reflection
+from agents.policy import Design, Observation, Policy, as_device
+from agents.runs.display import Display
+from agents.runs.folder import Run, open_run
+from agents.training.learner import Learner
+from agents.training.options import MachineOptions
+from agents.training.recipes import Recipe
+
+CHECKPOINT_SECONDS = 2.0
+LOGS_AN_EPOCH = 10
+REFLECTION = "reflection.txt"
+FREE_ON_RESUMING = ("max_epochs", "test_episodes", "threads", "device")
+
+
+@dataclass
+class Tally:
+    seconds: float = 0.0
+    batches: int = 0
+    episodes: int = 0
+    updates: int = 0
+    exam_episodes: int = 0
+    restarts: int = 0
+    loss: float = 0.0
+
+
+class Loop(ABC):
+    """One run. A learner calls `update`, and ends each batch with `review`. A subclass sets the exams."""
+
+    run: Run
+    display: Display
+    learner: Learner
+
+    def __init__(self, config: MachineOptions, recipe: Recipe, design: Design, origin: Mapping[str, Any]) -> None:
+        self.config, self.recipe = config, recipe
+        origin = {**origin, "config": config.as_json() | {"out": None}}
+        self.policy = Policy(design, origin).to(as_device(config.device))
+        self.rng, self.tally = np.random.default_rng([config.seed, 4]), Tally()
+
+    @property
+    @abstractmethod
+    def done(self) -> bool:
+        """Whether the exams say that training is over."""
+
+    @property
+    @abstractmethod
+    def promotions(self) -> int:
+        """How many times the learning rate has decayed."""
+
+    @abstractmethod
+    def _sample(self) -> Observation:
+        """Observations to calibrate a new learner on."""
+
+    @abstractmethod
+    def _examine(self, solved: np.ndarray) -> None:
+        """Note how a batch went, sit an exam if one is due, and start afresh if stuck."""
+
+    @abstractmethod
+    def _standing(self) -> tuple[dict[str, Any], dict[str, str]]:
+        """How far training has come: as metrics, and as fields of the status line."""
+
+    @abstractmethod
+    def _state(self) -> dict[str, Any]:
+        """The subclass's part of a checkpoint."""
+
+    @abstractmethod
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        """Take that part back from a whole checkpoint."""
+
+    @contextmanager
+    def open(self, kind: str, name: str, free: Collection[str] = ()) -> Iterator[Self]:
+        """Claim a run folder, and resume if asked to."""
+        self._new_learner()
+        free = (*FREE_ON_RESUMING, *free)
+        with (
+            open_run(kind, name, self.config, free, self._resume) as self.run,
+            Display(self.config.quiet) as self.display,
+        ):
+            if self.tally.batches:
+                self.display.note(f"Resuming {self.run.path} at update {self.tally.updates}.")
+            self._started = self._saved = time.perf_counter()
+            yield self
+
+    @property
+    def finished(self) -> bool:
+        return self.done or self.tally.batches >= self.recipe.max_epochs * self.recipe.epoch
+
+    def update(self, loss: Tensor, failed: bool) -> None:
+        """One step of the optimiser on the loss and on FRGR's penalty."""
+        self.learner.update(loss, failed, self.recipe.learning_rate * self.recipe.learning_rate_decay**self.promotions)
+        self.tally.updates += 1
+        self.tally.loss = loss.item()
+
+    def review(self, solved: np.ndarray) -> None:
+        """End a batch: examine, report, and save."""
+        tally = self.tally
+        tally.batches += 1
+        tally.episodes += len(solved)
+        self._examine(solved)
+
+        now = time.perf_counter()
+        tally.seconds, self._started = tally.seconds + now - self._started, now
+        if tally.batches % max(1, self.recipe.epoch // LOGS_AN_EPOCH) == 0 or self.finished:
+            self._report()
+        if now - self._saved >= CHECKPOINT_SECONDS or self.finished:
+            self._save()
+
+    def _new_learner(self) -> None:
+        self.learner = Learner(
+            self.policy, self.recipe, self.config.frgr, self._sample(), int(self.rng.integers(2**63))
+        )
+
+    def _announce(self, event: str, detail: str) -> None:
+        seconds = self.tally.seconds + time.perf_counter() - self._started
+        self.display.note(f"{seconds:6.1f} s  {event}: {detail}")
+        self.run.log(self.tally.updates, {"event": event} | self._standing()[0])
+
+    def _report(self) -> None:
+        tally, frgr, (metrics, fields) = self.tally, self.learner.frgr_summary(), self._standing()
+        values = metrics | {"loss": tally.loss, "seconds": tally.seconds}
+        self.run.log(tally.updates, values | {name: frgr[name] for name in ("minings", "pattern_size")})
+        self.display.status(
+            **fields,
+            updates=tally.updates,
+            FRGR_pattern=f"{frgr['pattern_size']} weights" if self.config.frgr else "off",
+            time=f"{tally.seconds:.1f} s",
+        )
+
+    def _save(self) -> None:
+        parts = {"recipe": asdict(self.recipe), **self._state(), "learner": self.learner.state_dict()}
+        parts |= {"tally": asdict(self.tally), "rng": self.rng.bit_generator.state}
+        self.run.save_checkpoint(parts, data=["curriculum"])  # a task's instances may hold infinite distances
+        self._save_weights()
+        self._saved = time.perf_counter()
+
+    def _save_weights(self) -> None:
+        self.run.save_weights(self.policy.arrays(), self.policy.description())
+
+    def _resume(self, state: Mapping[str, Any]) -> None:
+        self.recipe = Recipe(**state["recipe"] | {"max_epochs": self.recipe.max_epochs})
+        self._restore(state)
+        self.learner.load_state_dict(state["learner"])
+        self.tally, self.rng.bit_generator.state = Tally(**state["tally"]), state["rng"]
+
+    def _end_training(self, outcome: str) -> None:
+        tally = self.tally
+        self.display.close()
+        self._save_weights()
+        self.display.note(
+            f"{outcome} after {tally.seconds:.1f} s, {tally.episodes:,} episodes, {tally.updates:,} updates."
+        )
+        if frgr := self.learner.frgr:
+            report = reflection(frgr, self.policy.machine, self.policy.design.predicates)
+            self.run.write(REFLECTION, report)
+            self.display.note(f"{report.splitlines()[0]} See {REFLECTION}.")
+
+    def _summarise(self, first: Mapping[str, Any], test: Mapping[str, Any]) -> dict[str, Any]:
+        """Write and return the summary."""
+        self.display.note(f"The run is in {self.run.path}")
+        counts = ("seconds", "episodes", "updates", "exam_episodes", "restarts")
+        return self.run.save_summary(
+            {
+                **first,
+                "seed": self.config.seed,
+                "config": self.config.as_json(),
+                "epochs": self.tally.batches / self.recipe.epoch,
+                **{name: getattr(self.tally, name) for name in counts},
+                "frgr": self.learner.frgr_summary(),
+                "test": test,
+            }
+        )

@@ -1,0 +1,73 @@
+"""What a task must keep to. A mistake in a user's class is reported when the task is made, by the method's name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from frgr_gym.core.one_step import OneStepTask
+from frgr_gym.core.sequential import SequentialTask
+from frgr_gym.core.state import State
+from frgr_gym.core.task import ARITY, Task
+from frgr_gym.support import checks
+from frgr_gym.support.errors import InputError
+
+MAX_BYTES = 512 * 2**20  # of the observations, or of the masks or targets, of one step
+TRIAL_BATCH = 2
+
+
+def check_layout(task: Task) -> None:
+    """The declared predicates and sizes."""
+    if not isinstance(task, SequentialTask | OneStepTask):
+        raise InputError(f"{task.name} must subclass SequentialTask or OneStepTask, not Task itself.")
+    predicates = getattr(task, "predicates", None)
+    if not isinstance(predicates, Mapping) or not any(predicates.values()):
+        raise InputError(f'{task.name} needs `predicates`, such as {{"binary": ("HasEdge",)}}.')
+    for key, names in predicates.items():
+        checks.choice("group of predicates", key, ARITY)
+        checks.items(f"{task.name}.predicates[{key!r}]", names)
+    checks.integer(f"{task.name}.action_arity", task.action_arity, 0, max(ARITY.values()))
+    check_size(task, 1)
+
+
+def check_size(task: Task, num_envs: int) -> None:
+    needed = num_envs * max(task.fact_count, task.action_count)
+    if needed > MAX_BYTES:
+        raise InputError(
+            f"One step of {task.name} with n={task.n} and num_envs={num_envs} would return {needed >> 20:,} MiB, "
+            f"and the limit is {MAX_BYTES >> 20} MiB. Use a smaller n or fewer environments."
+        )
+
+
+def check_methods(task: Task) -> None:
+    """What the methods return, on a trial batch."""
+    state = task.draw(np.random.default_rng(0), TRIAL_BATCH)
+    arrays = list(state.values()) if isinstance(state, dict) else []
+    if not arrays or not all(isinstance(array, np.ndarray) and array.shape[:1] == (TRIAL_BATCH,) for array in arrays):
+        raise InputError(f"{task.name}.draw(rng, count) must return a dict of arrays whose first axis is count.")
+    if type(task).observe is OneStepTask.observe and (missing := set(task.shapes) - set(state)):
+        raise InputError(f"{task.name}.draw must return the facts under the keys of `predicates`; it lacks {missing}.")
+    observation = task.observe(state)
+    if not isinstance(observation, dict) or set(observation) != set(task.shapes):
+        raise InputError(f"{task.name}.observe must return a dict with the keys {list(task.shapes)}.")
+    for key, shape in task.shapes.items():
+        _check_array(f"{task.name}.observe(state)[{key!r}]", observation[key], shape, "int8", state)
+    if isinstance(task, SequentialTask):
+        _check_array(f"{task.name}.mask(state)", task.mask(state), (task.action_count,), "int8", state)
+        _check_array(f"{task.name}.solved(state)", task.solved(state), (), "bool", state)
+    elif isinstance(task, OneStepTask):
+        _check_array(f"{task.name}.target(state)", task.target(state), (task.action_count,), "int8", state)
+
+
+def _check_array(what: str, array: Any, shape: tuple[int, ...], dtype: str, state: State) -> None:
+    if not isinstance(array, np.ndarray) or array.shape != (TRIAL_BATCH, *shape):
+        raise InputError(
+            f"For a batch of {TRIAL_BATCH}, {what} must be an array of shape {(TRIAL_BATCH, *shape)}, "
+            f"but it is {getattr(array, 'shape', checks.show(array))}."
+        )
+    if array.dtype != dtype:
+        raise InputError(f"{what} must be {dtype}, but it is {array.dtype}. Add .astype(np.{dtype}).")
+    if ((array != 0) & (array != 1)).any():
+        raise InputError(f"{what} must hold only 0 and 1.")
+    if any(np.may_share_memory(array, part) for part in state.values()):
+        raise InputError(f"{what} shares memory with the state, which later steps change. Return a copy.")

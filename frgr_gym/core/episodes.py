@@ -1,0 +1,69 @@
+"""A batch of episodes in play: what learners roll out, and what the vector environment is built on."""
+
+from typing import Any
+
+import numpy as np
+
+from frgr_gym.core.sequential import SequentialTask
+from frgr_gym.core.state import State, select
+from frgr_gym.support import checks
+from frgr_gym.support.errors import InputError
+
+
+class Episodes:
+    """Plays from copies of the given starts. Nothing resets by itself: `keep` or `restart` the rows when some end."""
+
+    def __init__(self, task: SequentialTask, state: State) -> None:
+        self.task = task
+        self.state = {key: array.copy() for key, array in state.items()}
+        self.steps_left = task.horizons(self.state)
+        self._mask: np.ndarray | None = None  # of the present state, once someone has asked
+
+    def __len__(self) -> int:
+        return len(self.steps_left)
+
+    def observe(self) -> dict[str, np.ndarray]:
+        return self.task.observe(self.state)
+
+    def mask(self) -> np.ndarray:
+        return self._legal().copy()
+
+    def expert(self) -> np.ndarray:
+        return self.task.expert(self.state)
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Reward, terminated, truncated, solved and valid, for each row."""
+        actions = self._checked(actions)
+        valid = self._legal()[np.arange(len(actions)), actions] != 0
+        if len(rows := valid.nonzero()[0]):
+            self.task.move(self.state, rows, actions[rows])
+            self._mask = None
+        self.steps_left -= 1
+        solved = self.task.solved(self.state)
+        return *self.task.outcome(solved, self.steps_left <= 0), solved, valid
+
+    def keep(self, rows: Any) -> None:
+        """Drop all but these rows, given as indices or as a boolean mask."""
+        self.state, self.steps_left, self._mask = select(self.state, rows), self.steps_left[rows], None
+
+    def restart(self, rows: np.ndarray, starts: State) -> None:
+        """Begin new episodes in these rows."""
+        for key, array in self.state.items():
+            array[rows] = starts[key]
+        self.steps_left[rows] = self.task.horizons(starts)
+        self._mask = None
+
+    def _legal(self) -> np.ndarray:
+        if self._mask is None:
+            self._mask = self.task.mask(self.state)
+        return self._mask
+
+    def _checked(self, actions: Any) -> np.ndarray:
+        array, count = checks.array(actions), self.task.action_count
+        if array.shape == (len(self),) and array.dtype.kind in "iu":
+            array = array.astype(np.int64, copy=False)
+            if array.view(np.uint64).max(initial=0) < count:  # negative numbers wrap round to huge ones
+                return array
+        raise InputError(
+            f"The actions must be {len(self)} integers from 0 to {count - 1}, but they are {checks.show(actions)}."
+        )

@@ -1,0 +1,70 @@
+"""A batch of episodes of either kind of task, in the one form that the vector environment steps."""
+
+from typing import Any
+
+import numpy as np
+
+from frgr_gym.core.episodes import Episodes
+from frgr_gym.core.one_step import OneStepTask
+from frgr_gym.core.scoring import score
+from frgr_gym.core.sequential import SequentialTask
+from frgr_gym.core.state import State, batch_size
+from frgr_gym.stepping.spaces import either_bit
+
+Info = dict[str, np.ndarray]
+Outcome = tuple[np.ndarray, np.ndarray, np.ndarray, Info]  # reward, terminated, truncated, what only a step reports
+
+
+class Moves:
+    """Episodes of a sequential task."""
+
+    def __init__(self, task: SequentialTask, starts: State) -> None:
+        self.starts = starts
+        self._episodes = Episodes(task, starts)
+        self.state = self._episodes.state
+
+    def restart(self, rows: np.ndarray, starts: State) -> None:
+        _overwrite(self.starts, rows, starts)
+        self._episodes.restart(rows, starts)
+
+    def step(self, actions: Any) -> Outcome:
+        reward, terminated, truncated, solved, valid = self._episodes.step(actions)
+        return reward, terminated, truncated, {"is_success": solved, "valid_action": valid}
+
+    def state_info(self) -> Info:
+        """What belongs to the observation, after a step and after a reset alike."""
+        return {"action_mask": self._episodes.mask()}
+
+    def action_masks(self) -> np.ndarray:
+        return self._episodes.mask().view(bool)
+
+
+class Questions:
+    """Episodes of a one-step task."""
+
+    def __init__(self, task: OneStepTask, starts: State) -> None:
+        self.task = task
+        self.state = self.starts = starts
+
+    def restart(self, rows: np.ndarray, starts: State) -> None:
+        if len(rows) == batch_size(self.state):
+            self.state = self.starts = starts
+        else:
+            _overwrite(self.state, rows, starts)
+
+    def step(self, actions: Any) -> Outcome:
+        target = self.task.target(self.state)
+        reward = score(actions, target, self.task.scored)
+        ended = np.ones(len(reward), bool)
+        return reward, ended, ~ended, {"is_success": reward == 1, "target": target}
+
+    def state_info(self) -> Info:
+        return {}
+
+    def action_masks(self) -> np.ndarray:
+        return either_bit(self.task, batch_size(self.state))
+
+
+def _overwrite(state: State, rows: np.ndarray, new: State) -> None:
+    for key, array in state.items():
+        array[rows] = new[key]

@@ -1,0 +1,86 @@
+"""One episode, for the single environment. Its bookkeeping is on Python scalars, several times cheaper than arrays."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from frgr_gym.core.one_step import OneStepTask
+from frgr_gym.core.scoring import score
+from frgr_gym.core.sequential import SequentialTask
+from frgr_gym.core.state import State
+from frgr_gym.core.task import Task
+from frgr_gym.stepping.spaces import either_bit
+from frgr_gym.support import checks
+from frgr_gym.support.errors import InputError
+
+Outcome = tuple[float, bool, bool, dict[str, Any]]  # reward, terminated, truncated, info
+ONLY_ROW = np.zeros(1, np.int64)
+
+
+class Episode:
+    """An episode of a sequential task."""
+
+    def __init__(self, task: SequentialTask) -> None:
+        self.task = task
+        self._action = np.zeros(1, np.int64)
+
+    def begin(self, start: State) -> dict[str, Any]:
+        """Take a batch of one, and give the first info."""
+        self.state = {key: array.copy() for key, array in start.items()}
+        horizon = self.task.horizon or self.task.default_horizon(start)
+        self._steps_left = horizon if isinstance(horizon, int) else horizon.item()
+        self._mask = self.task.mask(start)[0]
+        return {"is_success": False, "action_mask": self._mask.copy()}
+
+    def step(self, action: Any) -> Outcome:
+        task, state = self.task, self.state
+        try:
+            index = operator.index(action)
+        except TypeError:
+            index = -1
+        if not 0 <= index < len(self._mask) or isinstance(action, bool):
+            raise InputError(
+                f"The action must be an integer from 0 to {len(self._mask) - 1}, but it is {checks.show(action)}."
+            )
+        valid, solved = self._mask.item(index) != 0, False
+        if valid:
+            self._action[0] = index
+            task.move(state, ONLY_ROW, self._action)
+            self._mask, solved = task.mask(state)[0], task.solved(state).item()
+        self._steps_left -= 1
+        reward, terminated, truncated = task.outcome(solved, self._steps_left <= 0)
+        info = {"is_success": solved, "action_mask": self._mask.copy(), "valid_action": valid}
+        return reward, terminated, truncated, info
+
+    def action_masks(self) -> np.ndarray:
+        return self._mask.astype(bool)
+
+    def expert_action(self) -> int:
+        return int(self.task.expert(self.state)[0])
+
+
+class Question:
+    """An episode of a one-step task. Its state holds the target too."""
+
+    def __init__(self, task: OneStepTask) -> None:
+        self.task = task
+
+    def begin(self, start: State) -> dict[str, Any]:
+        self.state = start
+        return {"is_success": False}
+
+    def step(self, action: Any) -> Outcome:
+        target = self.expert_action()
+        reward = score(action, target, self.task.scored)
+        return reward, True, False, {"is_success": reward == 1, "target": target}
+
+    def action_masks(self) -> np.ndarray:
+        return either_bit(self.task)
+
+    def expert_action(self) -> np.ndarray:
+        return self.state["target"][0].copy()
+
+
+def play_of(task: Task) -> Episode | Question:
+    return (Episode if isinstance(task, SequentialTask) else Question)(task)  # type: ignore[arg-type]

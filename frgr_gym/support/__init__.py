@@ -1,0 +1,1 @@
+"""What all three packages share: input checks, phrases for messages, atomic writes and kernel compilation."""
