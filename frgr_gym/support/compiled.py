@@ -4,6 +4,7 @@ Numba notices a change only in a cached kernel's own file, and would go on runni
 constants that it imports. So the name under which a kernel is cached depends on those files too.
 """
 
+import contextlib
 import functools
 import hashlib
 import re
@@ -12,18 +13,34 @@ from pathlib import Path
 from typing import Any
 
 from numba import njit
+from numba.core.caching import FunctionCache
 
 _IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+class _Cache(FunctionCache):
+    """Numba's cache, except that a damaged file, such as a power cut leaves, counts as missing and is written anew."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with contextlib.suppress(Exception):  # unpickling a damaged file can raise nearly anything
+            return super().load_overload(sig, target_context)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception:  # saving reads the index first
+            self.flush()
+            super().save_overload(sig, data)
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Numba caches beside the source or, where that is read-only, in the user's cache folder."""
     root = Path(function.__code__.co_filename).parents[function.__module__.count(".")]
     function.__qualname__ += f"_{_digest(root, function.__module__)}"
-    try:
-        return njit(cache=True, **options)(function)
-    except RuntimeError:  # neither can be written, as in some containers: compile at each start
-        return njit(**options)(function)
+    dispatcher: Any = njit(**options)(function)
+    with contextlib.suppress(RuntimeError):  # neither can be written, as in some containers: compile at each start
+        dispatcher._cache = _Cache(function)  # as numba's own option `cache` does
+    return dispatcher
 
 
 def kernel_with(**options: Any) -> Callable[[Callable[..., Any]], Any]:

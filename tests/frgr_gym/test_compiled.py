@@ -44,6 +44,24 @@ def test_a_kernel_is_compiled_anew_when_what_it_imports_changes_and_only_then(pa
     assert not third.stats.cache_misses
 
 
+@pytest.mark.parametrize("files", ["*.nbi", "*.nbc", "*.nb?"], ids=["index", "data", "both"])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: bytes(len(data))],
+    ids=["emptied", "truncated", "zeroed"],
+)
+def test_a_damaged_cache_file_is_written_anew(package, files, damage):
+    first = start()
+    first()
+    damaged = list(Path(first.stats.cache_path).glob(files))
+    for file in damaged:
+        file.write_bytes(damage(file.read_bytes()))
+    assert damaged and start()() == 1
+    third = start()
+    assert third() == 1
+    assert third.stats.cache_hits and not third.stats.cache_misses
+
+
 def test_a_second_start_compiles_nothing_where_the_package_cannot_be_written(package, monkeypatch):
     (package / "__pycache__").touch()  # a file in the folder's place stops even root
     for name in ("HOME", "XDG_CACHE_HOME"):
@@ -64,4 +82,4 @@ def test_a_kernel_runs_where_no_cache_can_be_written(package, monkeypatch):
 def test_no_kernel_is_cached_in_another_way():
     root = Path(compiled.__file__).parents[1]
     files = [file for package in ("agents", "frgr_gym") for file in (root / package).rglob("*.py")]
-    assert [file.name for file in files if re.search(r"\bcache=True", file.read_text("utf-8"))] == ["compiled.py"]
+    assert [file.name for file in files if re.search(r"\bcache=True", file.read_text("utf-8"))] == []
