@@ -19,7 +19,7 @@ class Colouring(frgr_gym.SequentialTask):
     min_n = 3
     action_arity = 2
     limit_terminates = True  # by then every node should have been painted
-    predicates = {"unary": ("IsRed", "IsBlue"), "binary": ("HasEdge",)}  # noqa: RUF012
+    predicates = {"unary": ("IsRed", "IsBlue"), "binary": ("HasEdge",)}
 
     def draw(self, rng, count):
         rows = np.arange(count)[:, None]

@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from frgr_gym.core import dense
 from frgr_gym.core.one_step import OneStepTask
+from frgr_gym.core.planning import PlanningTask
 from frgr_gym.core.sequential import SequentialTask
+from frgr_gym.core.signature import ARITY, OBJECT
 from frgr_gym.core.state import State
-from frgr_gym.core.task import ARITY, Task
+from frgr_gym.core.task import Task
 from frgr_gym.support import checks
 from frgr_gym.support.errors import InputError
 
@@ -26,8 +29,24 @@ def check_layout(task: Task) -> None:
     for key, names in predicates.items():
         checks.choice("group of predicates", key, ARITY)
         checks.items(f"{task.name}.predicates[{key!r}]", names)
-    checks.integer(f"{task.name}.action_arity", task.action_arity, 0, max(ARITY.values()))
+    if task.schemas or isinstance(task, PlanningTask):
+        _check_schemas(task)
+    else:
+        checks.integer(f"{task.name}.action_arity", task.action_arity, 0, max(ARITY.values()))
     check_size(task, 1)
+
+
+def _check_schemas(task: Task) -> None:
+    if isinstance(task, OneStepTask):
+        raise InputError(f"{task.name} is a one-step task, which has one target. Give action_arity, not schemas.")
+    if not isinstance(task.schemas, Mapping) or not task.schemas:
+        raise InputError(f'{task.name}.schemas must give each schema\'s types, such as {{"move": ("room", "room")}}.')
+    for name, types in task.schemas.items():
+        for kind in checks.items(f"{task.name}.schemas[{name!r}]", types):
+            checks.choice("unary predicate for the type", kind, [OBJECT, *task.predicates.get("unary", ())])
+        for method in (f"{name}_precondition", f"{name}_effect") if isinstance(task, PlanningTask) else ():
+            if not hasattr(task, method):
+                raise InputError(f"{task.name} must define {method}(state, rows, *objects).")
 
 
 def check_size(task: Task, num_envs: int) -> None:
@@ -47,6 +66,9 @@ def check_methods(task: Task) -> None:
         raise InputError(f"{task.name}.draw(rng, count) must return a dict of arrays whose first axis is count.")
     if type(task).observe is OneStepTask.observe and (missing := set(task.shapes) - set(state)):
         raise InputError(f"{task.name}.draw must return the facts under the keys of `predicates`; it lacks {missing}.")
+    for name, array in task.empty_state(TRIAL_BATCH).items() if isinstance(task, PlanningTask) else ():
+        if name not in state or (state[name].shape, state[name].dtype) != (array.shape, bool):
+            raise InputError(f"{task.name}.draw must return booleans for {name!r}. Begin with self.empty_state(count).")
     observation = task.observe(state)
     if not isinstance(observation, dict) or set(observation) != set(task.shapes):
         raise InputError(f"{task.name}.observe must return a dict with the keys {list(task.shapes)}.")
@@ -55,8 +77,18 @@ def check_methods(task: Task) -> None:
     if isinstance(task, SequentialTask):
         _check_array(f"{task.name}.mask(state)", task.mask(state), (task.action_count,), "int8", state)
         _check_array(f"{task.name}.solved(state)", task.solved(state), (), "bool", state)
+        _check_types(task, state)
     elif isinstance(task, OneStepTask):
         _check_array(f"{task.name}.target(state)", task.target(state), (task.action_count,), "int8", state)
+
+
+def _check_types(task: SequentialTask, state: State) -> None:
+    schemas, names = task.signature.schemas, list(task.predicates.get("unary", ()))
+    for schema, block in zip(schemas, dense.blocks(schemas, task.mask(state), task.things), strict=True):
+        rows, *objects = block.nonzero()
+        for kind, named in zip(schema.types, objects, strict=True):
+            if kind != OBJECT and not task.observe(state)["unary"][rows, named, names.index(kind)].all():
+                raise InputError(f"{task.name}.mask allows {schema.name} on an object that is no {kind}. Mask it out.")
 
 
 def _check_array(what: str, array: Any, shape: tuple[int, ...], dtype: str, state: State) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from frgr_gym.core.atoms import AtomBatch
 from frgr_gym.core.sequential import SequentialTask
 from frgr_gym.core.state import State, select
 from frgr_gym.support import checks
@@ -11,10 +12,14 @@ from frgr_gym.support.errors import InputError
 
 
 class Episodes:
-    """Plays from copies of the given starts. Nothing resets by itself: `keep` or `restart` the rows when some end."""
+    """Episodes from copies of the given starts. Nothing resets by itself: `keep` or `restart` the rows when some end.
 
-    def __init__(self, task: SequentialTask, state: State) -> None:
+    `rng` is what a stochastic task's `move` draws from. Without one, its outcomes differ from run to run.
+    """
+
+    def __init__(self, task: SequentialTask, state: State, rng: np.random.Generator | None = None) -> None:
         self.task = task
+        self.rng = np.random.default_rng() if rng is None and task.stochastic else rng
         self.state = {key: array.copy() for key, array in state.items()}
         self.steps_left = task.horizons(self.state)
         self._mask: np.ndarray | None = None  # of the present state, once someone has asked
@@ -28,6 +33,9 @@ class Episodes:
     def mask(self) -> np.ndarray:
         return self._legal().copy()
 
+    def atoms(self) -> AtomBatch:
+        return self.task.atoms(self.state)
+
     def expert(self) -> np.ndarray:
         return self.task.expert(self.state)
 
@@ -36,7 +44,8 @@ class Episodes:
         actions = self._checked(actions)
         valid = self._legal()[np.arange(len(actions)), actions] != 0
         if len(rows := valid.nonzero()[0]):
-            self.task.move(self.state, rows, actions[rows])
+            chance = {"rng": self.rng} if self.task.stochastic else {}
+            self.task.move(self.state, rows, actions[rows], **chance)
             self._mask = None
         self.steps_left -= 1
         solved = self.task.solved(self.state)

@@ -1,19 +1,18 @@
 """Tasks that show facts and ask for a whole conclusion."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 
+from frgr_gym.core.relational import RelationalTask
 from frgr_gym.core.state import State
-from frgr_gym.core.task import ARITY, Instance, Task
-from frgr_gym.support import checks
-from frgr_gym.support.errors import InputError
 
 
-class OneStepTask(Task):
+class OneStepTask(RelationalTask):
     """A task whose state is the facts, laid out as the observation. A subclass gives `predicates`, `draw`, `target`."""
+
+    _sole_schema = "target"
 
     @abstractmethod
     def target(self, state: State) -> np.ndarray:
@@ -30,23 +29,8 @@ class OneStepTask(Task):
     def expert(self, state: State) -> np.ndarray:
         return self.target(state)
 
-    def parse(self, instance: Instance) -> State:
-        (facts,) = checks.fields(instance, "facts")
-        if not isinstance(facts, Mapping):
-            raise InputError(f"'facts' must be a dict of each predicate's true tuples, but it is {checks.show(facts)}.")
-        places = self._places()
-        state = {key: np.zeros((1, *shape), np.int8) for key, shape in self.shapes.items()}
-        for name, tuples in facts.items():
-            key, channel = places[checks.choice("predicate", name, places)]
-            state[key][0, ..., channel] = checks.relation(name, tuples, ARITY[key], self.objects)
-        return state
+    def empty_state(self, count: int) -> State:
+        return {key: np.zeros((count, *shape), np.int8) for key, shape in self.shapes.items()}
 
-    def size_of(self, instance: Instance) -> int:
-        return -(-checks.objects_named(instance) // self.worlds) - (self.things - self.n)
-
-    def to_instance(self, state: State, row: int = 0) -> Instance:
-        places = self._places().items()
-        return {"facts": {name: np.argwhere(state[key][row, ..., c]).tolist() for name, (key, c) in places}}
-
-    def _places(self) -> dict[str, tuple[str, int]]:
-        return {name: (key, channel) for key, names in self.predicates.items() for channel, name in enumerate(names)}
+    def _by_predicate(self, state: State) -> State:
+        return {name: state[key][..., c] for key, names in self.predicates.items() for c, name in enumerate(names)}

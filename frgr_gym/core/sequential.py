@@ -1,10 +1,15 @@
 """Tasks that are solved by a sequence of moves."""
 
+import inspect
 from abc import abstractmethod
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from frgr_gym.core import dense
+from frgr_gym.core.atoms import AtomBatch
 from frgr_gym.core.state import State, batch_size, join, select
 from frgr_gym.core.task import Instance, InstanceGenerator, Task
 from frgr_gym.support import checks
@@ -14,6 +19,10 @@ SOLVED_REWARD = 1.0
 STEP_REWARD = -0.01
 MAX_HORIZON = 10**9
 MAX_REDRAWS = 1000
+
+
+def takes_rng(method: Callable[..., Any]) -> bool:
+    return "rng" in inspect.signature(method).parameters
 
 
 class SequentialTask(Task):
@@ -29,13 +38,27 @@ class SequentialTask(Task):
         if horizon is not None:
             self.limit_terminates = False
 
+    @cached_property
+    def stochastic(self) -> bool:
+        """Whether `move` takes the episode's random generator."""
+        return takes_rng(self.move)
+
+    @cached_property
+    def deterministic(self) -> bool:
+        """Whether it is certain that a state fixes its observation, and with an action the next state.
+
+        Only then may a learner stop an episode at a repeated state. No trial can rule out that a user's code has a
+        rare chance event, so it holds for this package's own classes, and for those that set it.
+        """
+        return not self.stochastic and type(self).__module__.startswith("frgr_gym.")
+
     @abstractmethod
     def mask(self, state: State) -> np.ndarray:
         """A new (batch, action_count) int8 array of the actions that change the state."""
 
     @abstractmethod
     def move(self, state: State, rows: np.ndarray, actions: np.ndarray) -> None:
-        """Play `actions[k]` in row `rows[k]`, in place. The mask allows every one of them."""
+        """Apply `actions[k]`, which the mask allows, to row `rows[k]` in place. For chance, add an argument `rng`."""
 
     @abstractmethod
     def solved(self, state: State) -> np.ndarray:
@@ -47,8 +70,12 @@ class SequentialTask(Task):
 
     def describe(self, action: int) -> str:
         """The action in words."""
-        named = np.unravel_index(action, (self.things,) * self.action_arity)
-        return f"act on {', '.join(map(str, named))}"
+        schema, objects = dense.named_action(self.signature, action, self.things)
+        named = ", ".join(map(str, objects))
+        return f"{schema}({named})" if self.schemas else f"act on {named}"
+
+    def atoms(self, state: State) -> AtomBatch:
+        return dense.to_atoms(self.signature, self.observe(state), self.mask(state))
 
     def horizons(self, state: State) -> np.ndarray:
         """(batch,) steps allowed from these starts."""

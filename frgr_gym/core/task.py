@@ -3,15 +3,17 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 
+from frgr_gym.core import dense
+from frgr_gym.core.atoms import AtomBatch
+from frgr_gym.core.signature import ARITY, OBJECT, Signature
 from frgr_gym.core.state import State, join
 from frgr_gym.support import checks
 from frgr_gym.support.errors import InputError
-
-ARITY = {"nullary": 0, "unary": 1, "binary": 2, "ternary": 3}
 
 Instance = dict[str, Any]
 InstanceGenerator = Callable[[np.random.Generator, int], Instance]
@@ -27,7 +29,8 @@ class Task(ABC):
 
     name: str = ""  # the kind of task, whichever id it is registered under; by default the name of the class
     predicates: Mapping[str, Sequence[str]]  # the channel names, by the keys of ARITY
-    action_arity: int = 1  # how many things an action or a target atom names
+    schemas: Mapping[str, Sequence[str]] = {}  # each action schema's argument types; by default one, of `action_arity`
+    _sole_schema: ClassVar[str] = "act"
     worlds: int = 1  # how many objects show each thing
     min_n: int = 2
     default_n: int = 10
@@ -44,6 +47,16 @@ class Task(ABC):
     def __repr__(self) -> str:
         return f"<{self.name} task, n={self.n}>"
 
+    @cached_property
+    def action_arity(self) -> int:
+        """How many things an action or a target atom names; with several schemas, the most that one does."""
+        return max(map(len, self.schemas.values()), default=1)
+
+    @cached_property
+    def signature(self) -> Signature:
+        schemas = self.schemas or {self._sole_schema: (OBJECT,) * self.action_arity}
+        return Signature.of(self.predicates, schemas, self.worlds)
+
     @property
     def things(self) -> int:
         """How many things an action can name."""
@@ -56,7 +69,7 @@ class Task(ABC):
     @property
     def action_count(self) -> int:
         """The number of actions, or of target atoms."""
-        return self.things**self.action_arity
+        return self.signature.action_count(self.things)
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -85,6 +98,10 @@ class Task(ABC):
     @abstractmethod
     def observe(self, state: State) -> dict[str, np.ndarray]:
         """New int8 arrays of shape (batch, *shapes[key])."""
+
+    def atoms(self, state: State) -> AtomBatch:
+        """The true atoms of each row, and its applicable actions or, in a one-step task, all the target's atoms."""
+        return dense.to_atoms(self.signature, self.observe(state))
 
     def expert(self, state: State) -> np.ndarray:
         """A solver's action for each row. Optional: learners use it only as a yardstick."""

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from frgr_gym.core import dense
 from frgr_gym.core.one_step import OneStepTask
 from frgr_gym.core.state import State
 from frgr_gym.core.task import Task
@@ -51,8 +52,8 @@ class FactsViewer(Viewer):
                 legend.append(("→" if (holds != holds.T).any() else "—", colour, name))
         else:
             self._draw_matrices(canvas, binary)
-        if scene.last_move is not None and self.task.action_arity:
-            for thing in np.unravel_index(scene.last_move, (self.task.things,) * self.task.action_arity):
+        if scene.last_move is not None:
+            for thing in dense.named_action(self.task.signature, scene.last_move, self.task.things)[1]:
                 canvas.disc(network.places[thing], 1.35 * network.radius, None, AMBER, network.radius / 7)
             legend.append(("○", AMBER, "last move"))
         for node in range(self.task.objects):

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from frgr_gym.core import contract
+from frgr_gym.core import contract, dense
 from frgr_gym.core.sequential import SequentialTask
-from frgr_gym.core.task import ARITY, Task
+from frgr_gym.core.signature import ARITY
+from frgr_gym.core.task import Task
 from frgr_gym.stepping.spaces import action_space, observation_space
 from frgr_gym.support import checks
 from frgr_gym.support.errors import InputError
@@ -29,8 +30,8 @@ class Padding:
         contract.check_size(self.padded, num_envs)
         small, large = task.things, self.padded.things
         self._present = np.tile(np.arange(large) < small, task.worlds).astype(np.int8)
-        every_action = np.arange(self.padded.action_count).reshape((large,) * task.action_arity)
-        self.places = every_action[(slice(small),) * task.action_arity].ravel()  # of the task's actions or atoms
+        every_action = dense.action_rows(task.signature, np.arange(task.action_count), small)
+        self.places = dense.flat_actions(task.signature, every_action, large)  # of the task's actions or atoms
         self.sources = np.full(self.padded.action_count, -1)  # the inverse, and -1 where padding is named
         self.sources[self.places] = np.arange(task.action_count)
         self._layouts = {}
@@ -52,11 +53,15 @@ class Padding:
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """A mask or a conclusion, with zeros for the actions or atoms that name padding."""
-        batch, arity, small = values.shape[:-1], self.task.action_arity, self.task.things
-        padded = np.zeros(batch + (self.padded.things,) * arity, values.dtype)
-        corner: Any = (..., *(slice(small),) * arity)
-        padded[corner] = values.reshape(batch + (small,) * arity)
-        return padded.reshape(*batch, -1)
+        padded = np.zeros((*values.shape[:-1], len(self.sources)), values.dtype)
+        if values.ndim == 1:
+            padded[self.places] = values
+            return padded
+        schemas, small = self.task.signature.schemas, self.task.things
+        blocks = dense.blocks(schemas, values, small), dense.blocks(schemas, padded, self.padded.things)
+        for block, larger in zip(*blocks, strict=True):  # for a batch, slices are several times as fast as `places`
+            larger[tuple(map(slice, block.shape))] = block
+        return padded
 
 
 class PadObjects(Adapter):
