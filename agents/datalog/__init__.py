@@ -1,9 +1,10 @@
 """Datalog for the rule learners: one form of rules, a reader and a printer of Soufflé syntax, and one evaluator.
 
-The evaluator is in `agents.datalog.database`. It loads numba, so it is not imported here.
+`agents.datalog.database` evaluates rules on tuples of names, and `agents.datalog.arrays` on arrays of indices. They
+load numba, so they are not imported here.
 """
 
-from agents.datalog.parser import parse_program, read_program
+from agents.datalog.parser import check_relations, parse_program, read_program
 from agents.datalog.printer import format_atom, format_fact, format_program, format_rule
 from agents.datalog.rules import Atom, Constant, Facts, Program, Row, Rule, Term
 
@@ -15,6 +16,7 @@ __all__ = [
     "Row",
     "Rule",
     "Term",
+    "check_relations",
     "format_atom",
     "format_fact",
     "format_program",

@@ -3,9 +3,9 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import chain, count
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate, chain, count, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from agents.datalog import join
 from agents.datalog.printer import format_rule
 from agents.datalog.rules import Atom, Constant, Facts, Row, Rule, Term
 from agents.datalog.store import NONE, link, make_store
+from agents.datalog.strata import stratify
 from frgr_gym import InputError
 
 MAX_TUPLES = 8_000_000  # of two columns; fewer in proportion if they are wider
@@ -32,6 +33,16 @@ class Model(NamedTuple):
     tally: np.ndarray  # (rules, 2) after one round: each rule's conclusions that are facts already, and its others
 
 
+class Compiled(NamedTuple):
+    """Strata of rules in the form that the join takes."""
+
+    rules: list[Rule]
+    starts: list[int]  # where each stratum begins among the rules, and where the last ends
+    arities: dict[str, int]  # of the relations that they name
+    code: join.Code
+    scratch_sizes: tuple[int, ...]
+
+
 def evaluate(rules: Sequence[Rule], facts: Facts) -> dict[str, set[Row]]:
     """The least fixed point: every tuple of each relation that is the head of a rule."""
     return Database(facts).evaluate(rules)
@@ -43,7 +54,7 @@ class Database:
     def __init__(self, facts: Facts, deadline: float = math.inf) -> None:
         self.deadline = deadline  # on time.monotonic(); a run that passes it raises TimeoutError
         self.numbers: dict[str, int] = defaultdict(count().__next__)
-        self.relations: dict[str, int] = defaultdict(count().__next__)
+        self.relations: dict[str, int] = defaultdict(count(1).__next__, {"!=": join.UNEQUAL})
         self.tables: dict[str, np.ndarray] = {}
         self.constants: list[str] = []
         for relation, rows in facts.items():
@@ -59,7 +70,8 @@ class Database:
 
     def evaluate(self, rules: Sequence[Rule]) -> dict[str, set[Row]]:
         """The least fixed point: every tuple of each relation that is the head of a rule."""
-        rows = self.run(rules).rows
+        strata = stratify(rules) if any(rule.negated or rule.equal for rule in rules) else [rules]
+        rows = self.saturate(self.compile(strata), self.tables).rows
         return {name: set(self.decode(rows, name, arity)) for name, arity in head_arities(rules).items()}
 
     def consequences(self, rules: Sequence[Rule]) -> set[Row]:
@@ -80,33 +92,42 @@ class Database:
         for term, constant in zip(rule.head.terms, map(Constant, row), strict=True):
             if (term if isinstance(term, Constant) else values.setdefault(term, constant)) != constant:
                 return None
-        body = tuple(Atom(name, tuple(values.get(term, term) for term in terms)) for name, terms in rule.body)
-        unequal = tuple((values.get(left, left), values.get(right, right)) for left, right in rule.unequal)
-        everything = Atom("", tuple(term for atom in body for term in atom.terms))
-        rows = self.run([Rule(everything, body, unequal)], recursive=False, tolerance=[0]).rows
+        rule = rule.substituted(values)
+        everything = Atom("", tuple(term for atom in rule.body for term in atom.terms))
+        rows = self.run([rule._replace(head=everything)], recursive=False, tolerance=[0]).rows
         for found in map(iter, self.decode(rows, "", len(everything.terms))):
-            return [(name, tuple(next(found) for _ in terms)) for name, terms in body]
+            return [(name, tuple(next(found) for _ in terms)) for name, terms in rule.body]
         return None
+
+    def select(self, rows: np.ndarray, relation: str, arity: int) -> np.ndarray:
+        """One relation's rows of a model, as (tuples, arity) numbers."""
+        return rows[rows[:, 0] == self.relations[relation], 1 : 1 + arity]
 
     def decode(self, rows: np.ndarray, relation: str, arity: int) -> list[Row]:
         """One relation's rows of a model, as tuples of names."""
         if len(self.constants) < len(self.numbers):
             self.constants = list(self.numbers)
-        columns = rows[rows[:, 0] == self.relations[relation], 1 : 1 + arity].T
+        columns = self.select(rows, relation, arity).T
         if not arity:
             return [()] * columns.shape[1]
         return list(zip(*(map(self.constants.__getitem__, column) for column in columns.tolist()), strict=True))
 
-    def run(
+    def run(self, rules: Sequence[Rule], **options: Any) -> Model:
+        """Evaluate rules that have no equality and negate no derived relation, with the options of `saturate`."""
+        return self.saturate(self.compile([rules]), self.tables, **options)
+
+    def saturate(
         self,
-        rules: Sequence[Rule],
+        compiled: Compiled,
+        tables: Mapping[str, np.ndarray],
         *,
         recursive: bool = True,
         ground: bool = False,
         tolerance: Sequence[int] | None = None,
     ) -> Model:
         """Semi-naive evaluation. With `ground`, also list every way in which a rule derives a tuple."""
-        code, scratch, facts = self.compile(rules)
+        rules, facts = compiled.rules, self.gather(compiled, tables)
+        scratch = join.Scratch(*(np.zeros(size, np.int32) for size in compiled.scratch_sizes))
         store = make_store(facts, room=max(len(facts) // 2, 700), linked=len(facts))
         heads = head_arities(rules) if ground else {}
         premises = max((sum(atom.relation in heads for atom in rule.body) for rule in rules), default=0) if heads else 0
@@ -120,33 +141,36 @@ class Database:
         given = known = int(store.used[0])
         if not given:  # the join tells the first round from the others by there being no old tuple
             store, given, known = make_store(np.full((1, facts.shape[1]), 1 << 30, np.int32), 700, 1), 1, 1
-        old = rule = 0
-        while True:
-            status, rule = join.fire(store, code, scratch, ledger, rule, given, old, known)
-            if time.monotonic() > self.deadline:
-                raise TimeoutError
-            if status != join.DONE:
-                check_limits(status, store.rows, ledger.derivations, rules[rule])
-                if status == join.NO_ROOM_FOR_TUPLES:
-                    store = make_store(store.rows, room=len(store.rows) * (len(store.rows) < 1 << 20), linked=known)
-                else:
-                    ledger = ledger._replace(derivations=enlarged(ledger.derivations))
-                ledger = ledger._replace(last_rule=np.full(len(store.rows), NONE, np.int32))
-                ledger.tally[rule] = 0
-            elif rule == len(rules):
-                old, known, rule = known, int(store.used[0]), 0
-                if old == known or not recursive:
-                    return Model(store.rows[:known], given, ledger.derivations[: ledger.used[0]], ledger.tally)
-                link(store, old, known)
+        for start, stop in pairwise(compiled.starts):
+            code = compiled.code._replace(spans=compiled.code.spans[:stop])
+            old, rule = 0, start
+            while old < known:
+                status, rule = join.fire(store, code, scratch, ledger, rule, given, old, known)
+                if time.monotonic() > self.deadline:
+                    raise TimeoutError
+                if status != join.DONE:
+                    check_limits(status, store.rows, ledger.derivations, rules[rule])
+                    if status == join.NO_ROOM_FOR_TUPLES:
+                        store = make_store(store.rows, room=len(store.rows) * (len(store.rows) < 1 << 20), linked=known)
+                    else:
+                        ledger = ledger._replace(derivations=enlarged(ledger.derivations))
+                    ledger = ledger._replace(last_rule=np.full(len(store.rows), NONE, np.int32))
+                    ledger.tally[rule] = 0
+                elif rule == stop:
+                    old, known, rule = known, int(store.used[0]), start
+                    if not recursive:
+                        break
+                    link(store, old, known)
+        return Model(store.rows[:known], given, ledger.derivations[: ledger.used[0]], ledger.tally)
 
-    def compile(self, rules: Sequence[Rule]) -> tuple[join.Code, join.Scratch, np.ndarray]:
-        """The rules as integers, the join's working arrays, and the facts of the relations that the rules name."""
+    def compile(self, strata: Sequence[Sequence[Rule]]) -> Compiled:
+        rules = list(chain.from_iterable(strata))
         places: dict[Atom, int] = defaultdict(count().__next__)  # rules share most atoms, so each is encoded once
         literals: list[int] = []
         spans = []
-        for head, body, unequal in rules:
+        for head, body, unequal, negated, _ in rules:
             start = len(literals)
-            literals += map(places.__getitem__, (head, *body))
+            literals += map(places.__getitem__, (head, *body, *negated))
             if unequal:
                 literals += (places[Atom("!=", pair)] for pair in unequal)
             spans.append((start, start + 1 + len(body), len(literals)))
@@ -170,9 +194,12 @@ class Database:
         code.derived[code.atoms[code.spans[:, 0], 0]] = True
         depth = int((code.spans[:, 1] - code.spans[:, 0]).max(initial=1))
         sizes = (len(variables), len(variables), width, depth, depth, depth, depth)
-        scratch = join.Scratch(*(np.zeros(size, np.int32) for size in sizes))
+        return Compiled(rules, [0, *accumulate(map(len, strata))], arities, code, sizes)
 
-        named = {relation: self.tables[relation] for relation in arities if relation in self.tables}
+    def gather(self, compiled: Compiled, tables: Mapping[str, np.ndarray]) -> np.ndarray:
+        """The facts of the relations that the rules name, as rows for the store."""
+        arities, width = compiled.arities, compiled.code.atoms.shape[1]
+        named = {relation: tables[relation] for relation in arities if relation in tables}
         facts = np.zeros((sum(map(len, named.values())), width), np.int32)
         start = 0
         for relation, rows in named.items():
@@ -184,7 +211,7 @@ class Database:
             facts[start : start + len(rows), 0] = self.relations[relation]
             facts[start : start + len(rows), 1 : 1 + rows.shape[1]] = rows
             start += len(rows)
-        return code, scratch, facts
+        return facts
 
 
 def head_arities(rules: Sequence[Rule]) -> dict[str, int]:
@@ -204,11 +231,16 @@ def most_derivations(width: int) -> int:
 
 def check_limits(status: int, rows: np.ndarray, derivations: np.ndarray, rule: Rule) -> None:
     if status == join.TOO_LONG:
-        excess = f"one join tries more than {join.MAX_PROBES:,} tuples"
-    elif status == join.NO_ROOM_FOR_TUPLES and rows.size >= 3 * MAX_TUPLES:
-        excess = f"there are more than {len(rows):,} tuples"
-    elif status == join.NO_ROOM_FOR_DERIVATIONS and len(derivations) >= most_derivations(derivations.shape[1]):
-        excess = f"the grounding has more than {len(derivations):,} derivations"
-    else:
-        return
-    raise TooLarge(f"{excess}, which is the limit, at the rule {format_rule(rule)} Use fewer facts or fewer rules.")
+        raise too_long(rule)
+    if status == join.NO_ROOM_FOR_TUPLES and rows.size >= 3 * MAX_TUPLES:
+        raise too_large(f"there are more than {len(rows):,} tuples", rule)
+    if status == join.NO_ROOM_FOR_DERIVATIONS and len(derivations) >= most_derivations(derivations.shape[1]):
+        raise too_large(f"the grounding has more than {len(derivations):,} derivations", rule)
+
+
+def too_long(rule: Rule) -> TooLarge:
+    return too_large(f"one join tries more than {join.MAX_PROBES:,} tuples", rule)
+
+
+def too_large(excess: str, rule: Rule) -> TooLarge:
+    return TooLarge(f"{excess}, which is the limit, at the rule {format_rule(rule)} Use fewer facts or fewer rules.")

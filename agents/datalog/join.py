@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.datalog.store import NONE, Store, add, bucket, slot
-from frgr_gym.support.compiled import lean_kernel
+from frgr_gym.support.compiled import inlined, lean_kernel
 
 DONE, NO_ROOM_FOR_TUPLES, NO_ROOM_FOR_DERIVATIONS, TOO_LONG = range(4)
 MAX_PROBES = 300_000_000  # tuples that one rule may try in one round
 PROBES_PER_CALL = 5_000_000  # then control returns to Python, which can be interrupted
+UNEQUAL = 0  # the number of the relation that stands for `!=`; any other condition is a negated atom
 WHOLE_ROW = -1  # in place of an index column, for an atom with no free variable
 FREE = 1 << 30  # the depth at which an unbound variable was bound
 
@@ -17,9 +18,9 @@ FREE = 1 << 30  # the depth at which an unbound variable was bound
 class Code(NamedTuple):
     """Rules as integers. A term is a constant's number, or ~v for variable v."""
 
-    atoms: np.ndarray  # (literals, width) like the store's rows: a rule's head, then its body, then its inequalities
+    atoms: np.ndarray  # (literals, width) like the store's rows: a rule's head, its positive atoms, then its conditions
     arity: np.ndarray  # (literals,)
-    spans: np.ndarray  # (rules, 3): where a rule's head is, where its body ends, and where its inequalities end
+    spans: np.ndarray  # (rules, 3): where a rule's head is, and where its positive atoms and its conditions end
     derived: np.ndarray  # (relations,) whether a rule has it as its head
 
 
@@ -51,17 +52,32 @@ def resolve(scratch: Scratch, term: int) -> int:
     return NONE if scratch.bound_at[~term] == FREE else scratch.value[~term]
 
 
+@inlined
+def instantiate(code: Code, scratch: Scratch, atom: int) -> bool:
+    """Write the atom's values into `scratch.row`. Returns whether they are all known."""
+    whole = True
+    for column in range(len(scratch.row)):
+        scratch.row[column] = resolve(scratch, code.atoms[atom, column])
+        whole &= scratch.row[column] != NONE
+    return whole
+
+
+@lean_kernel
+def is_violated(store: Store, code: Code, scratch: Scratch, condition: int) -> bool:
+    """Whether an inequality or a negated atom is false under the values bound so far."""
+    if code.atoms[condition, 0] == UNEQUAL:
+        left = resolve(scratch, code.atoms[condition, 1])
+        return left != NONE and left == resolve(scratch, code.atoms[condition, 2])
+    return instantiate(code, scratch, condition) and store.slots[slot(store, scratch.row)] != NONE
+
+
 @lean_kernel
 def choose(store: Store, code: Code, scratch: Scratch, depth: int, length: int) -> None:
     """Make the remaining atom with the fewest tuples to try the next to join."""
     fewest, best = FREE, depth
     for place in range(depth, length):
         atom = scratch.order[place]
-        whole = True
-        for column in range(len(scratch.row)):
-            scratch.row[column] = resolve(scratch, code.atoms[atom, column])
-            whole &= scratch.row[column] != NONE
-        if whole:
+        if instantiate(code, scratch, atom):
             best, scratch.column[depth] = place, WHOLE_ROW
             scratch.cursor[depth] = store.slots[slot(store, scratch.row)]
             break
@@ -146,9 +162,8 @@ def join(
         if entering:
             entering = False
             allowed = True
-            for pair in range(last, code.spans[rule, 2]):
-                left = resolve(scratch, code.atoms[pair, 1])
-                allowed &= left == NONE or left != resolve(scratch, code.atoms[pair, 2])
+            for condition in range(last, code.spans[rule, 2]):
+                allowed = allowed and not is_violated(store, code, scratch, condition)
             if not allowed:
                 depth -= 1
             elif depth == length:

@@ -1,16 +1,19 @@
-"""Reads the positive Datalog subset of Soufflé's syntax.
+"""Reads a subset of Soufflé's syntax: Datalog with stratified negation, `=` and `!=`.
 
 The subset has no nesting, so a regular expression takes a whole literal at a time and each distinct literal is parsed
 once. Files of candidate rules are long, and a token-by-token parser would take longer than the search.
 """
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NoReturn
 
 from agents.datalog.printer import ESCAPES, PRIMITIVE_TYPES
-from agents.datalog.rules import Atom, Constant, Program, Rule, Term
+from agents.datalog.rules import Atom, Constant, Pair, Program, Rule, Term
+from agents.datalog.strata import InvalidRule, check_rules
 from frgr_gym import InputError
+from frgr_gym.support.wording import suggest
 
 MAX_BYTES = 50_000_000
 MAX_BODY = 64
@@ -26,7 +29,7 @@ PARAMETERS = rf'\((?:{STRING}|[^")])*+\)'
 # The closing quote is optional here, or a line of unclosed strings would be scanned again from each of them.
 COMMENT = re.compile(rf"({STRING}?)|//[^\n]*|/\*(?s:.*?)(\*/|\Z)")
 TERMS = re.compile(TERM)
-LITERAL = re.compile(rf"({ATOM}|{TERM}\s*+!=\s*+{TERM})\s*+(:-|,|\.)\s*+")
+LITERAL = re.compile(rf"((?:!\s*+)?{ATOM}|{TERM}\s*+(!?=)\s*+{TERM})\s*+(:-|,|\.)\s*+")
 TYPE = re.compile(rf"\.(?:symbol_|number_)?type\s+({NAME})(?:\s*+(<:|=)\s*+({NAME}(?:\s*+\|\s*+{NAME})*+))?\s*")
 DECLARATION = re.compile(
     rf"\.decl\s+({NAME})\s*+\(\s*+((?:{ATTRIBUTE}(?:,\s*+{ATTRIBUTE})*+)?)\)(?:\s*+(?:btree|brie|inline)\b)*+\s*"
@@ -37,10 +40,10 @@ UNESCAPES = {escape: character for character, escape in ESCAPES.items()}
 
 # What to say about a literal that does not parse, by the first pattern that it matches.
 DIAGNOSES = (
-    (r"!|not\s", "negation is not supported; give the complement as a relation of its own"),
-    (rf"{ATOM}\s*;", "';' is not supported; write one rule for each alternative"),
-    (ATOM, "syntax error: expected ':-', ',' or '.' after the atom"),
-    (rf"{TERM}\s*[<>=]", "the only comparison is '!='; repeat a variable for '=', and give an order as a relation"),
+    (r"not\s|\\\+|~", "syntax error: negation is written with '!', as in !edge(x, y)"),
+    (rf"!?{ATOM}\s*;", "';' is not supported; write one rule for each alternative"),
+    (rf"!?{ATOM}", "syntax error: expected ':-', ',' or '.' after the atom"),
+    (rf"{TERM}\s*(?:[<>]|==|\\=)", "the only comparisons are '=' and '!='; give an order as a relation"),
     (r"\.", "syntax error: expected '.type T', '.decl name(column: T, ...)', '.input name' or '.output name'"),
     (r"\Z", "syntax error: the file ends inside a rule; end the rule with '.'"),
     (r"", "syntax error: expected an atom such as edge(x, y)"),
@@ -64,6 +67,24 @@ def parse_program(text: str, source: str = "<program>") -> Program:
     An input that is read from `NAME.facts` is called NAME, which undoes the printer's renaming.
     """
     return Parser(text, source).parse()
+
+
+def check_relations(program: Program, source: str | Path, given: Mapping[str, int | None] | None = None) -> None:
+    """Name by line a predicate that is neither given nor derived, or that has another arity than the given one.
+
+    `given` holds the arities of the relations at hand, with None for an empty one; by default, the program's inputs.
+    """
+    given = dict.fromkeys(program.inputs) if given is None else given
+    used = {relation: len(terms) for rule in program.rules for relation, terms in rule.atoms}
+    known = {*given, *(rule.head.relation for rule in program.rules)}
+    for relation, arity in (used | {name: len(kinds) for name, kinds in program.columns.items()}).items():
+        where = f"{source}:{program.lines[relation]}"
+        if given.get(relation) not in (None, arity):
+            counts = f"{arity} columns here, but {given[relation]} in its facts"
+            raise InputError(f"{where}: arity mismatch: {relation} has {counts}")
+        if relation not in known and (relation in program.inputs or relation not in program.columns):
+            advice = suggest(relation, sorted(known))
+            raise InputError(f"{where}: unknown predicate: {relation} has no facts and no rule. {advice}")
 
 
 def unquote(string: str) -> str:
@@ -107,6 +128,10 @@ class Parser:
         position = len(self.text) - len(self.text.lstrip())
         while position < len(self.text):
             position = self.directive(position) if self.text[position] == "." else self.rule(position)
+        try:
+            check_rules(self.program.rules)
+        except InvalidRule as error:
+            self.fail(self.starts[error.place], error.cause)
         self.check_arities()
         self.check_types()
         return self.with_file_names() if self.renamed else self.program
@@ -131,26 +156,27 @@ class Parser:
 
     def rule(self, start: int) -> int:
         atoms: list[Atom] = []
-        unequal: list[tuple[Term, Term]] = []
+        negated: list[Atom] = []
+        compared: dict[str, tuple[Pair, ...]] = {"=": (), "!=": ()}
         position, separator = start, ""
         while separator != ".":
             match = LITERAL.match(self.text, position) or self.reject(position)
-            literal, separator = match.groups()
-            if position == start and (separator == "," or literal[-1] != ")"):
+            literal, sign, separator = match.groups()
+            if position == start and (separator == "," or sign or literal[0] == "!"):
                 self.fail(position, "syntax error: a rule begins with one atom and ':-'")
             if position > start and separator == ":-":
                 self.fail(position, "syntax error: a second ':-'; end the rule before it with '.'")
-            if literal[-1] == ")":
-                atoms.append(self.atoms.get(literal) or self.atom(literal, position))
-            else:
+            if sign:
                 left, right = map(self.term, TERMS.findall(literal))
-                unequal.append((left, right))
+                compared[sign] += ((left, right),)
+            else:
+                (negated if literal[0] == "!" else atoms).append(
+                    self.atoms.get(literal) or self.atom(literal, position)
+                )
             position = match.end()
-        rule = Rule(atoms[0], tuple(atoms[1:]), tuple(unequal))
+        rule = Rule(atoms[0], tuple(atoms[1:]), compared["!="], tuple(negated), compared["="])
         if rule.size > MAX_BODY:
             self.fail(start, f"this rule has {rule.size} literals and the limit is {MAX_BODY}; split it")
-        if unsafe := rule.unsafe_variables():
-            self.fail(start, f"unsafe rule: {unsafe[0]} is in no atom of the body; add an atom that gives its values")
         self.program.rules.append(rule)
         self.starts.append(start)
         return position
@@ -190,7 +216,7 @@ class Parser:
             for atom in self.first_use
         }
         for rule, start in zip(self.program.rules, self.starts, strict=True):
-            uses = typed[rule.head].union(*map(typed.__getitem__, rule.body))
+            uses = typed[rule.head].union(*map(typed.__getitem__, rule.body + rule.negated))
             if len(types := dict(uses)) < len(uses):
                 variable, kind = min(uses - types.items())
                 both = " and ".join(sorted((kind, types[variable])))
@@ -203,8 +229,12 @@ class Parser:
         def rename(atom: Atom) -> Atom:
             return Atom(name(atom.relation), atom.terms)
 
+        def in_rule(rule: Rule) -> Rule:
+            body, negated = tuple(map(rename, rule.body)), tuple(map(rename, rule.negated))
+            return rule._replace(head=rename(rule.head), body=body, negated=negated)
+
         return Program(
-            [Rule(rename(rule.head), tuple(map(rename, rule.body)), rule.unequal) for rule in self.program.rules],
+            list(map(in_rule, self.program.rules)),
             {name(relation): kinds for relation, kinds in self.program.columns.items()},
             list(map(name, self.program.inputs)),
             list(map(name, self.program.outputs)),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from agents.datalog.rules import Atom, Constant, Program, Row, Rule, Term
+from agents.datalog.rules import Atom, Constant, Program, Row, Rule, Term, is_wildcard
 
 IDENTIFIER = re.compile(r"[A-Za-z_?][A-Za-z0-9_?]*")
 RESERVED = re.compile(
@@ -38,7 +38,7 @@ def identifiers(names: Iterable[str]) -> dict[str, str]:
 
 
 def format_term(term: Term) -> str:
-    return quote(term.value) if isinstance(term, Constant) else term
+    return quote(term.value) if isinstance(term, Constant) else "_" if is_wildcard(term) else term
 
 
 def format_atom(atom: Atom, names: Mapping[str, str] | None = None) -> str:
@@ -53,7 +53,9 @@ def format_fact(relation: str, row: Row) -> str:
 def format_rule(rule: Rule, names: Mapping[str, str] | None = None) -> str:
     """One line. Relations keep the user's names, unless `names` gives others."""
     body = [format_atom(atom, names) for atom in rule.body]
-    body += [f"{format_term(left)} != {format_term(right)}" for left, right in rule.unequal]
+    body += ["!" + format_atom(atom, names) for atom in rule.negated]
+    for sign, pairs in (("=", rule.equal), ("!=", rule.unequal)):
+        body += [f"{format_term(left)} {sign} {format_term(right)}" for left, right in pairs]
     return format_atom(rule.head, names) + (f" :- {', '.join(body)}." if body else ".")
 
 
@@ -63,9 +65,8 @@ def format_program(program: Program, comments: Mapping[Rule, str] | None = None)
     A relation that no rule derives is an input. Without `program.outputs`, every derived relation is an output.
     Values are only ever compared for equality, so every type is printed as a kind of symbol.
     """
-    columns = {
-        atom.relation: ("symbol",) * len(atom.terms) for rule in program.rules for atom in (*rule.body, rule.head)
-    }
+    atoms = (atom for rule in program.rules for atom in (*rule.body, *rule.negated, rule.head))
+    columns = {relation: ("symbol",) * len(terms) for relation, terms in atoms}
     declared = (name for name in program.columns if name in columns or name in program.outputs)
     columns |= {name: program.columns[name] for name in declared}
     derived = {rule.head.relation for rule in program.rules}

@@ -37,7 +37,7 @@ def ground_for_exact(problem: Problem, database: Database, rules: list[Rule]) ->
     """
     allowed = problem.allowed
     guards = [[Atom(label_name(name), terms) for name, terms in rule.body if name in allowed] for rule in rules]
-    guarded = [Rule(head, (*body, *more), unequal) for (head, body, unequal), more in zip(rules, guards, strict=True)]
+    guarded = [Rule(r.head, (*r.body, *more), r.unequal) for r, more in zip(rules, guards, strict=True)]
     with assuming(database, {label_name(name): rows for name, rows in allowed.items()}):
         return ground(problem, database, guarded)
 

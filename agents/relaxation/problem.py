@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import count, islice
 from pathlib import Path
 
-from agents.datalog import Constant, Facts, Program, Row, Rule, read_program
+from agents.datalog import Constant, Facts, Program, Rule, check_relations, format_rule, read_program
 from agents.datalog.instances import Examples
 from agents.datalog.parser import MAX_ARITY
 from frgr_gym import InputError
@@ -27,6 +27,14 @@ class Problem:
     candidates: list[Rule] | None = None  # None: enumerate them
     declared: dict[str, tuple[str, ...]] = field(default_factory=dict)  # column types
     unlabelled: Facts = field(default_factory=dict)  # tuples of the expected relations that may go either way
+
+    def __post_init__(self) -> None:
+        if negating := next((rule for rule in self.candidates or () if rule.negated), None):
+            raise InputError(
+                f"Difflog cannot learn with negation, which this candidate has: {format_rule(negating)} "
+                f"Give the complement of {negating.negated[0].relation} as an input relation instead."
+            )
+        self.candidates = self.candidates and [rule.without_equalities() for rule in self.candidates]
 
     @property
     def allowed(self) -> Facts:
@@ -121,25 +129,12 @@ def read_problem(folder: Path) -> Problem:
     program = read_program(files[0])
     candidates = list(dict.fromkeys(map(without_tag, program.rules)))
     declared = {relation: kinds for relation, kinds in program.columns.items() if relation != TAG}
-    check_against_files(Program(candidates, declared, program.inputs, lines=program.lines), inputs, expected, files[0])
+    given = dict.fromkeys(inputs | expected) | arities
+    check_relations(Program(candidates, declared, program.inputs, lines=program.lines), files[0], given)
     return Problem(inputs, expected, candidates or None, declared)
 
 
 def without_tag(rule: Rule) -> Rule:
     """Benchmarks switch candidate k on with an atom `Rule(k)`; here every rule is a candidate."""
     body = [atom for atom in rule.body if atom.relation != TAG or list(map(type, atom.terms)) != [Constant]]
-    return Rule(rule.head, tuple(body), rule.unequal)
-
-
-def check_against_files(program: Program, inputs: Facts, expected: Facts, source: Path) -> None:
-    used = {relation: len(terms) for rule in program.rules for relation, terms in (rule.head, *rule.body)}
-    derived = {rule.head.relation for rule in program.rules}
-    for relation, arity in (used | {name: len(kinds) for name, kinds in program.columns.items()}).items():
-        where = f"{source}:{program.lines[relation]}"
-        rows: list[Row] = list(inputs.get(relation) or expected.get(relation, ()))
-        if rows and len(rows[0]) != arity:
-            file = relation + (".facts" if relation in inputs else ".expected")
-            raise InputError(f"{where}: arity mismatch: {relation} has {arity} columns, but {len(rows[0])} in {file}")
-        is_input = relation in program.inputs or relation not in program.columns
-        if is_input and not (relation in inputs or relation in expected or relation in derived):
-            raise InputError(f"{where}: {relation} has no facts and no rule; add {relation}.facts, or correct the name")
+    return Rule(rule.head, tuple(body), *rule[2:])

@@ -73,7 +73,7 @@ def judge(database: Database, rules: list[Rule], premises: Facts, labels: Facts,
     """Each rule's conclusions from the inputs and `premises`: how many are in `labels` and, up to a point, are not."""
     heads = {rule.head for rule in rules if rule.head.relation in labels}
     renamed = {head: Atom(label_name(head.relation), head.terms) for head in heads}
-    judged = [Rule(renamed[head], body, unequal) for head, body, unequal in rules if head in renamed]
+    judged = [Rule(renamed[head], body, unequal) for head, body, unequal, _, _ in rules if head in renamed]
     with assuming(database, {**premises, **{label_name(name): rows for name, rows in labels.items()}}):
         tallies = iter(database.tally(judged, [tolerance] * len(judged)).tolist())
     # Whatever a rule gives to an invented relation is right.

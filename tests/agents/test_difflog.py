@@ -84,9 +84,9 @@ def test_a_run_saved_by_the_first_release_opens():
 @pytest.mark.parametrize(
     ("file", "text", "args", "message"),
     [
-        ("rules.dl", RULES + "path(x, y) :- !edge(x, y).", [], "rules.dl:7: negation"),
-        ("rules.dl", RULES + "path(x, y) :- egde(x, y).", [], "rules.dl:7: egde has no facts"),
-        ("rules.dl", "\npath(x, x) :- edge(x).", [], "rules.dl:2: arity mismatch: edge has 1 columns, but 2 in edge.f"),
+        ("rules.dl", RULES + "path(x, y) :- edge(x, y), !edge(y, x).", [], "cannot learn with negation"),
+        ("rules.dl", RULES + "path(x, y) :- egde(x, y).", [], "rules.dl:7: unknown predicate: egde has no facts"),
+        ("rules.dl", "\npath(x, x) :- edge(x).", [], "rules.dl:2: arity mismatch: edge has 1 columns here, but 2"),
         ("rules.dl", RULES, ["--invent", 1], "--invent"),
         ("path.expected", "", [], "no expected tuples"),
         ("edge.facts", "", [], "no input tuples"),

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.datalog import Atom, Constant, Program, Rule, format_program, parse_program, read_program
+from agents.datalog import Atom, Constant, Program, Rule, check_relations, format_program, parse_program, read_program
 from frgr_gym import InputError
 
 SAMPLE = """\
@@ -43,7 +43,13 @@ def test_the_subset_is_read():
         ("far(x, y) :- edge(x, y),\n\n", "ends inside a rule"),
         ("far(x, y), far(y, x) :- edge(x, y).", "one atom"),
         ("far(x, y) :- edge(x, y), far(x, y) :- edge(y, x).", "second ':-'"),
-        ("far(x, y) :- edge(x, y), !edge(y, x).", "negation"),
+        ("far(x, y) :- edge(x, y), not edge(y, x).", "negation is written with '!'"),
+        ("far(x, y) :- edge(x, y), !far(y, x).", "negation through recursion: far depends on !far"),
+        ("far(x, y) :- edge(x, y), !p(x). p(x) :- q(x). q(x) :- far(x, _).", "through recursion: far depends on !p"),
+        ("far(x, y) :- edge(x, y), !edge(y, w).", "unsafe rule: w"),
+        ("far(x, y) :- edge(x, y), v = w.", "unsafe rule: v"),
+        ("far(x, _) :- edge(x, y).", "unsafe rule: _ is"),
+        ("!far(x, y) :- edge(x, y).", "one atom"),
         ("far(x, y) :- edge(x, y); edge(y, x).", "one rule for each"),
         ("far(x, y) :- edge(x, y), x < y.", "only comparison"),
         ("far(x, w) :- edge(x, y).", "unsafe rule: w"),
@@ -60,6 +66,14 @@ def test_the_subset_is_read():
 def test_a_fault_is_named_by_file_and_line(text, cause):
     with pytest.raises(InputError, match=rf"^rules.dl:14: .*{cause}"):
         parse_program(SAMPLE + text, "rules.dl")
+
+
+def test_an_unknown_predicate_is_named_by_line():
+    check_relations(parse_program(SAMPLE), "p.dl")
+    with pytest.raises(InputError, match=r"^p.dl:14: unknown predicate: egde .* Did you mean edge"):
+        check_relations(parse_program(SAMPLE + "far(x, y) :- edge(x, y), !egde(y, x)."), "p.dl")
+    with pytest.raises(InputError, match=r"^p.dl:4: unknown predicate: colour"):
+        check_relations(parse_program(SAMPLE), "p.dl", {"edge": 2})
 
 
 @given(st.lists(st.text(min_size=1), min_size=3, max_size=3, unique=True), st.text(), st.text())
