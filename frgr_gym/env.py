@@ -6,18 +6,17 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from frgr_gym.core.state import State
 from frgr_gym.core.task import Instance, Task
 from frgr_gym.registry import build_task
 from frgr_gym.stepping import spaces
-from frgr_gym.stepping.prefetch import Supply, with_targets
-from frgr_gym.stepping.single import Episode, Question, play_of
+from frgr_gym.stepping.prefetch import Prefetcher, with_targets
+from frgr_gym.stepping.single import episode_of
 
 Observation = dict[str, np.ndarray]
 
 
-class TaskEnv(spaces.TaskSurface, gym.Env[Observation, Any]):
-    """Plays a task, given as an object or as a class with its arguments. Bad input leaves the episode as it was."""
+class TaskEnv(spaces.TaskAttributes, gym.Env[Observation, Any]):
+    """Takes a task object, or a task class with its arguments. Bad input leaves the episode as it was."""
 
     metadata = spaces.METADATA
 
@@ -28,9 +27,7 @@ class TaskEnv(spaces.TaskSurface, gym.Env[Observation, Any]):
         self._screen = next(iter(spaces.screens(self.task, render_mode, 1)), None)
         self.observation_space = spaces.observation_space(self.task)
         self.action_space = spaces.action_space(self.task)
-        self._play = play_of(self.task)
-        self._supply: Supply | None = None
-        self._start: State = {}
+        self._prefetcher: Prefetcher | None = None
         self._given: Instance | None = None
         self._running = False
 
@@ -45,10 +42,13 @@ class TaskEnv(spaces.TaskSurface, gym.Env[Observation, Any]):
         if seed is not None:
             super().reset(seed=spaces.checked_seed(seed))
         rng = self.np_random
-        if self._supply is None or self._supply.blocks.rng is not rng:  # a new seed drops what was generated ahead
-            self._supply = Supply(self.task, rng)
-        self._start, self._given, self._running = start or self._supply.take(), given, True
-        info = self._play.begin(self._start)
+        if (
+            self._prefetcher is None or self._prefetcher.blocks.rng is not rng
+        ):  # a new seed drops what was generated ahead
+            self._prefetcher = Prefetcher(self.task, rng)
+        self._start, self._given, self._running = start or self._prefetcher.take(), given, True
+        self._episodes = self._episodes or episode_of(self.task)
+        info = self._episodes.begin(self._start)
         if self._screen:
             self._screen.begin(self._start)
             self._show()
@@ -57,7 +57,7 @@ class TaskEnv(spaces.TaskSurface, gym.Env[Observation, Any]):
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise spaces.NoEpisodeError("No episode is running. Call reset() first, and again after each one ends.")
-        reward, terminated, truncated, info = self._play.step(action)
+        reward, terminated, truncated, info = self._episodes.step(action)
         self._running = not (terminated or truncated)
         if self._screen:
             self._screen.scene.record(action, info.get("valid_action"), info["is_success"], not self._running)
@@ -74,18 +74,9 @@ class TaskEnv(spaces.TaskSurface, gym.Env[Observation, Any]):
         if self._screen:
             self._screen.close()
 
-    def action_masks(self) -> np.ndarray:
-        """The mask as booleans, for sb3-contrib."""
-        return self._begun().action_masks()
-
     def expert_action(self) -> Any:
         """A solver's action in the present state."""
         return self._begun().expert_action()
-
-    @property
-    def state(self) -> State:
-        """The present state, as a batch of one for the task's methods. Read it only."""
-        return self._begun().state
 
     @property
     def instance(self) -> Instance:
@@ -93,17 +84,12 @@ class TaskEnv(spaces.TaskSurface, gym.Env[Observation, Any]):
         self._begun()
         return self.task.to_instance(self._start, 0) if self._given is None else _plain(self._given)
 
-    def _begun(self) -> Episode | Question:
-        if not self._start:
-            raise spaces.NoEpisodeError("No episode has begun. Call reset() first.")
-        return self._play
-
     def _show(self) -> None:
         if self.render_mode == "human":
             self.render()
 
     def _observe(self) -> Observation:
-        observation = self.task.observe(self._play.state)
+        observation = self.task.observe(self._episodes.state)
         for key, array in observation.items():
             observation[key] = array[0]
         return observation

@@ -13,8 +13,8 @@ from frgr_gym.core.state import State, join, select
 from frgr_gym.core.task import Instance, Task
 from frgr_gym.registry import build_task
 from frgr_gym.stepping import spaces
-from frgr_gym.stepping.batch import Info, Moves, Questions
-from frgr_gym.stepping.prefetch import VectorSupply
+from frgr_gym.stepping.batch import Info, OneStepBatch, SequentialBatch
+from frgr_gym.stepping.prefetch import VectorPrefetcher
 from frgr_gym.support import checks
 from frgr_gym.support.errors import InputError
 
@@ -22,7 +22,7 @@ MAX_ENVS = 2**16
 Observation = dict[str, np.ndarray]
 
 
-class TaskVectorEnv(spaces.TaskSurface, VectorEnv[Observation, np.ndarray, np.ndarray]):
+class TaskVectorEnv(spaces.TaskAttributes, VectorEnv[Observation, np.ndarray, np.ndarray]):
     """Returns what Gymnasium's SyncVectorEnv of single environments would: environment i has the seed `seed + i`."""
 
     metadata = spaces.METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -48,8 +48,7 @@ class TaskVectorEnv(spaces.TaskSurface, VectorEnv[Observation, np.ndarray, np.nd
         self.single_action_space = spaces.action_space(self.task)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._supply = VectorSupply(self.task, self.num_envs)
-        self._play: Moves | Questions | None = None
+        self.prefetcher = VectorPrefetcher(self.task, self.num_envs)
         self._all = np.ones(self.num_envs, bool)
         self._ended = ~self._all  # and not yet reset
 
@@ -64,19 +63,20 @@ class TaskVectorEnv(spaces.TaskSurface, VectorEnv[Observation, np.ndarray, np.nd
         given = select(self._given(chosen["instance"]), rows) if "instance" in chosen else None
         super().reset(seed=seeds[0])
         for row in rows.tolist():
-            self._supply.seed(row, seeds[row])
-        starts = given or self._supply.take(rows)
-        if self._play is None:
-            self._play = (Moves if isinstance(self.task, SequentialTask) else Questions)(self.task, starts)  # type: ignore[arg-type]
+            self.prefetcher.seed(row, seeds[row])
+        starts = given or self.prefetcher.take(rows)
+        if self._episodes is None:
+            kind: Any = SequentialBatch if isinstance(self.task, SequentialTask) else OneStepBatch
+            self._episodes = kind(self.task, starts)
         else:
-            self._play.restart(rows, starts)
+            self._episodes.restart(rows, starts)
         self._ended[rows] = False
         if self._screens:
             self._begin_scenes(rows)
-        return self.task.observe(self.state), _flagged({"is_success": ~self._all, **self._play.state_info()}, which)
+        return self.task.observe(self.state), _flagged({"is_success": ~self._all, **self._episodes.state_info()}, which)
 
     def step(self, actions: Any) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        play, restarted = self._begun(), self._ended
+        episodes, restarted = self._begun(), self._ended
         rows = restarted.nonzero()[0]
         if len(rows) and self.autoreset_mode is AutoresetMode.DISABLED:
             raise spaces.NoEpisodeError(f"Environment {rows[0]} has ended. Reset it with the option 'reset_mask'.")
@@ -84,7 +84,7 @@ class TaskVectorEnv(spaces.TaskSurface, VectorEnv[Observation, np.ndarray, np.nd
             reward, terminated, truncated = np.zeros(self.num_envs), ~self._all, ~self._all
             report = {"is_success": ~self._all}
         else:
-            reward, terminated, truncated, report = play.step(actions)
+            reward, terminated, truncated, report = episodes.step(actions)
             for array in (reward, terminated, truncated, *report.values()) if len(rows) else ():
                 array[rows] = 0
         self._ended = terminated | truncated
@@ -98,13 +98,13 @@ class TaskVectorEnv(spaces.TaskSurface, VectorEnv[Observation, np.ndarray, np.nd
             rows = restarted.nonzero()[0]
             info = self._final(report, restarted)
         if len(rows):
-            play.restart(rows, self._supply.take(rows))
+            episodes.restart(rows, self.prefetcher.take(rows))
         if self._screens:
             self._begin_scenes(rows)
-        info |= _flagged({"is_success": report.pop("is_success"), **play.state_info()}, self._all)
+        info |= _flagged({"is_success": report.pop("is_success"), **episodes.state_info()}, self._all)
         if len(rows) < self.num_envs:
             info |= _flagged(report, ~restarted)
-        return self.task.observe(play.state), reward, terminated, truncated, info
+        return self.task.observe(episodes.state), reward, terminated, truncated, info
 
     def render(self) -> Any:
         """A tuple with a frame for each environment. In "human" mode, the first is shown at each step."""
@@ -118,28 +118,14 @@ class TaskVectorEnv(spaces.TaskSurface, VectorEnv[Observation, np.ndarray, np.nd
         for screen in self._screens:
             screen.close()
 
-    def action_masks(self) -> np.ndarray:
-        """The masks as booleans, for sb3-contrib."""
-        return self._begun().action_masks()
-
     def expert_action(self) -> np.ndarray:
         """A solver's action for each environment."""
         return self.task.expert(self.state)
 
     @property
-    def state(self) -> State:
-        """The present state, as a batch for the task's methods. Read it only."""
-        return self._begun().state
-
-    @property
     def instance(self) -> list[Instance]:
         """The instance that each environment's episode began with, as `reset` takes them."""
         return [self.task.to_instance(self._begun().starts, row) for row in range(self.num_envs)]
-
-    def _begun(self) -> Moves | Questions:
-        if self._play is None:
-            raise spaces.NoEpisodeError("No episode has begun. Call reset() first.")
-        return self._play
 
     def _begin_scenes(self, rows: np.ndarray) -> None:
         """End a reset or a step, in which these environments began an episode."""

@@ -141,5 +141,5 @@ class _LessonSupply:
 class _LessonEnvs(TaskVectorEnv):
     def __init__(self, task: Task, supply: _LessonSupply, replaces: VectorEnv) -> None:
         super().__init__(task, replaces.num_envs, AutoresetMode.SAME_STEP, replaces.render_mode)
-        self.supply = self._supply = supply  # type: ignore[assignment]
+        self.supply = self.prefetcher = supply  # type: ignore[assignment]
         self.replaces, self.spec = replaces, replaces.spec

@@ -1,4 +1,4 @@
-"""A batch of episodes in play: what learners roll out, and what the vector environment is built on."""
+"""A batch of running episodes. Learners roll them out, and the vector environment is built on them."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from frgr_gym.core.atoms import AtomBatch
 from frgr_gym.core.sequential import SequentialTask
-from frgr_gym.core.state import State, select
+from frgr_gym.core.state import State, assign, copy_of, select
 from frgr_gym.support import checks
 from frgr_gym.support.errors import InputError
 
@@ -20,7 +20,7 @@ class Episodes:
     def __init__(self, task: SequentialTask, state: State, rng: np.random.Generator | None = None) -> None:
         self.task = task
         self.rng = np.random.default_rng() if rng is None and task.stochastic else rng
-        self.state = {key: array.copy() for key, array in state.items()}
+        self.state = copy_of(state)
         self.steps_left = task.horizons(self.state)
         self._mask: np.ndarray | None = None  # of the present state, once someone has asked
 
@@ -57,8 +57,7 @@ class Episodes:
 
     def restart(self, rows: np.ndarray, starts: State) -> None:
         """Begin new episodes in these rows."""
-        for key, array in self.state.items():
-            array[rows] = starts[key]
+        assign(self.state, rows, starts)
         self.steps_left[rows] = self.task.horizons(starts)
         self._mask = None
 

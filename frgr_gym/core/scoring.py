@@ -1,4 +1,4 @@
-"""Marking the conclusions of one-step tasks."""
+"""The reward of a one-step task."""
 
 from typing import Any
 

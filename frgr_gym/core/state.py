@@ -16,5 +16,14 @@ def select(state: State, rows: Any) -> State:
     return {key: array[rows] for key, array in state.items()}
 
 
+def assign(state: State, rows: Any, values: State) -> None:
+    for key, array in state.items():
+        array[rows] = values[key]
+
+
+def copy_of(state: State) -> State:
+    return {key: array.copy() for key, array in state.items()}
+
+
 def join(states: Sequence[State]) -> State:
     return {key: np.concatenate([state[key] for state in states]) for key in states[0]}

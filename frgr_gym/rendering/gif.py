@@ -11,7 +11,7 @@ from frgr_gym.core.state import State
 from frgr_gym.core.task import Task
 from frgr_gym.rendering.screen import Screen
 from frgr_gym.stepping.prefetch import with_targets
-from frgr_gym.stepping.single import play_of
+from frgr_gym.stepping.single import episode_of
 
 MOST_FRAMES = 150
 STEP_MS, SHORTEST_STEP_MS, WHOLE_MS = 700, 120, 20_000
@@ -20,16 +20,16 @@ FIRST_MS, LAST_MS = 1200, 2500
 
 def episode_gif(task: Task, start: State, actions: Sequence[Any]) -> bytes:
     """These actions, played from a batch of one. A long episode goes faster, and then skips frames."""
-    play, screen = play_of(task), Screen(task)
-    play.begin(with_targets(task, start))
+    episode, screen = episode_of(task), Screen(task)
+    episode.begin(with_targets(task, start))
     screen.begin(start)
     shown = set(np.linspace(0, len(actions), MOST_FRAMES).round().astype(int).tolist())
-    frames = [indexed(screen.picture(play.state))]
+    frames = [indexed(screen.picture(episode.state))]
     for step, action in enumerate(actions, 1):
-        _, _, _, info = play.step(action)
+        _, _, _, info = episode.step(action)
         screen.scene.record(action, info.get("valid_action"), info["is_success"], ended=step == len(actions))
         if step in shown:
-            frames.append(indexed(screen.picture(play.state)))
+            frames.append(indexed(screen.picture(episode.state)))
     between = [max(SHORTEST_STEP_MS, min(STEP_MS, WHOLE_MS // len(frames)))] * (len(frames) - 2)
     file = io.BytesIO()
     frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=[FIRST_MS, *between, LAST_MS], loop=0)

@@ -7,7 +7,7 @@ from gymnasium.envs.registration import load_env_creator
 from PIL import Image
 
 from frgr_gym.core.sequential import SequentialTask
-from frgr_gym.core.state import State
+from frgr_gym.core.state import State, copy_of
 from frgr_gym.core.task import Task
 from frgr_gym.rendering import conclusions
 from frgr_gym.rendering.canvas import STAGE, TITLE_Y, Box, Canvas
@@ -31,7 +31,7 @@ class Screen:
         self._window = Window()
 
     def begin(self, start: State) -> None:
-        start = {key: array.copy() for key, array in start.items()}
+        start = copy_of(start)
         self.scene, self._viewer = Scene(start, start), None
 
     def render(self, state: State, fps: float) -> np.ndarray | str | None:

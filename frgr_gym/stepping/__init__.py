@@ -1,1 +1,1 @@
-"""The parts of the Gymnasium environments: their spaces, prefetched instances and episodes in play."""
+"""The parts of the Gymnasium environments: their spaces, prefetched instances and running episodes."""

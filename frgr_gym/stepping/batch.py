@@ -8,14 +8,14 @@ from frgr_gym.core.episodes import Episodes
 from frgr_gym.core.one_step import OneStepTask
 from frgr_gym.core.scoring import score
 from frgr_gym.core.sequential import SequentialTask
-from frgr_gym.core.state import State, batch_size
-from frgr_gym.stepping.spaces import either_bit
+from frgr_gym.core.state import State, assign, batch_size
+from frgr_gym.stepping.spaces import one_step_mask
 
 Info = dict[str, np.ndarray]
-Outcome = tuple[np.ndarray, np.ndarray, np.ndarray, Info]  # reward, terminated, truncated, what only a step reports
+Outcome = tuple[np.ndarray, np.ndarray, np.ndarray, Info]  # reward, terminated, truncated, the step's own info
 
 
-class Moves:
+class SequentialBatch:
     """Episodes of a sequential task."""
 
     def __init__(self, task: SequentialTask, starts: State) -> None:
@@ -24,7 +24,7 @@ class Moves:
         self.state = self._episodes.state
 
     def restart(self, rows: np.ndarray, starts: State) -> None:
-        _overwrite(self.starts, rows, starts)
+        assign(self.starts, rows, starts)
         self._episodes.restart(rows, starts)
 
     def step(self, actions: Any) -> Outcome:
@@ -32,14 +32,14 @@ class Moves:
         return reward, terminated, truncated, {"is_success": solved, "valid_action": valid}
 
     def state_info(self) -> Info:
-        """What belongs to the observation, after a step and after a reset alike."""
+        """The entries of `info` that describe the present state, after a step or a reset."""
         return {"action_mask": self._episodes.mask()}
 
     def action_masks(self) -> np.ndarray:
         return self._episodes.mask().view(bool)
 
 
-class Questions:
+class OneStepBatch:
     """Episodes of a one-step task."""
 
     def __init__(self, task: OneStepTask, starts: State) -> None:
@@ -50,7 +50,7 @@ class Questions:
         if len(rows) == batch_size(self.state):
             self.state = self.starts = starts
         else:
-            _overwrite(self.state, rows, starts)
+            assign(self.state, rows, starts)
 
     def step(self, actions: Any) -> Outcome:
         target = self.task.target(self.state)
@@ -62,9 +62,4 @@ class Questions:
         return {}
 
     def action_masks(self) -> np.ndarray:
-        return either_bit(self.task, batch_size(self.state))
-
-
-def _overwrite(state: State, rows: np.ndarray, new: State) -> None:
-    for key, array in state.items():
-        array[rows] = new[key]
+        return one_step_mask(self.task, batch_size(self.state))

@@ -34,7 +34,7 @@ def with_targets(task: Task, state: State) -> State:
     return {**state, "target": task.target(state)} if isinstance(task, OneStepTask) else state
 
 
-class Supply:
+class Prefetcher:
     """The instances of a single environment."""
 
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
@@ -53,7 +53,7 @@ class Supply:
         return {key: array[row] for key, array in self._block.items()}
 
 
-class VectorSupply:
+class VectorPrefetcher:
     """The instances of many environments, each with its own seed, stored together so that one gather takes them."""
 
     def __init__(self, task: Task, num_envs: int) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 from frgr_gym.core.one_step import OneStepTask
 from frgr_gym.core.scoring import score
 from frgr_gym.core.sequential import SequentialTask
-from frgr_gym.core.state import State
+from frgr_gym.core.state import State, copy_of
 from frgr_gym.core.task import Task
-from frgr_gym.stepping.spaces import either_bit
+from frgr_gym.stepping.spaces import one_step_mask
 from frgr_gym.support import checks
 from frgr_gym.support.errors import InputError
 
@@ -18,7 +18,7 @@ Outcome = tuple[float, bool, bool, dict[str, Any]]  # reward, terminated, trunca
 ONLY_ROW = np.zeros(1, np.int64)
 
 
-class Episode:
+class SequentialEpisode:
     """An episode of a sequential task."""
 
     def __init__(self, task: SequentialTask) -> None:
@@ -27,7 +27,7 @@ class Episode:
 
     def begin(self, start: State) -> dict[str, Any]:
         """Take a batch of one, and give the first info."""
-        self.state = {key: array.copy() for key, array in start.items()}
+        self.state = copy_of(start)
         horizon = self.task.horizon or self.task.default_horizon(start)
         self._steps_left = horizon if isinstance(horizon, int) else horizon.item()
         self._mask = self.task.mask(start)[0]
@@ -60,7 +60,7 @@ class Episode:
         return int(self.task.expert(self.state)[0])
 
 
-class Question:
+class OneStepEpisode:
     """An episode of a one-step task. Its state holds the target too."""
 
     def __init__(self, task: OneStepTask) -> None:
@@ -76,11 +76,11 @@ class Question:
         return reward, True, False, {"is_success": reward == 1, "target": target}
 
     def action_masks(self) -> np.ndarray:
-        return either_bit(self.task)
+        return one_step_mask(self.task)
 
     def expert_action(self) -> np.ndarray:
         return self.state["target"][0].copy()
 
 
-def play_of(task: Task) -> Episode | Question:
-    return (Episode if isinstance(task, SequentialTask) else Question)(task)  # type: ignore[arg-type]
+def episode_of(task: Task) -> SequentialEpisode | OneStepEpisode:
+    return (SequentialEpisode if isinstance(task, SequentialTask) else OneStepEpisode)(task)  # type: ignore[arg-type]

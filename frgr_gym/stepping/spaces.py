@@ -1,4 +1,4 @@
-"""What the single and the vector environment have in common."""
+"""The spaces, attributes and argument checks that the single and the vector environment share."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from frgr_gym.core.sequential import SequentialTask
+from frgr_gym.core.state import State
 from frgr_gym.core.task import Task
 from frgr_gym.support import checks
 from frgr_gym.support.errors import InputError
@@ -22,10 +23,11 @@ class NoEpisodeError(InputError, gym.error.ResetNeeded):
     """An episode was used before it began or after it ended."""
 
 
-class TaskSurface:
-    """The attributes from which a learner builds its model."""
+class TaskAttributes:
+    """What both environments show of their task and of its running episodes."""
 
     task: Task
+    _episodes: Any = None  # until the first reset
 
     @property
     def n(self) -> int:
@@ -44,8 +46,22 @@ class TaskSurface:
     def worlds(self) -> int:
         return self.task.worlds
 
+    @property
+    def state(self) -> State:
+        """The present state, as a batch for the task's methods. Read it only."""
+        return self._begun().state
 
-def observation_space(task: Task) -> gym.Space[Any]:
+    def action_masks(self) -> np.ndarray:
+        """The mask as booleans, for sb3-contrib."""
+        return self._begun().action_masks()
+
+    def _begun(self) -> Any:
+        if self._episodes is None:
+            raise NoEpisodeError("No episode has begun. Call reset() first.")
+        return self._episodes
+
+
+def observation_space(task: Task) -> Any:
     return gym.spaces.Dict({key: gym.spaces.MultiBinary(shape) for key, shape in task.shapes.items()})
 
 
@@ -67,7 +83,7 @@ def warn_of_no_mode() -> None:
     gym.logger.warn('render() has nothing to draw on. Make the environment with a mode: render_mode="rgb_array".')
 
 
-def either_bit(task: Task, *batch: int) -> np.ndarray:
+def one_step_mask(task: Task, *batch: int) -> np.ndarray:
     """The mask of a one-step task, in sb3-contrib's form for MultiBinary: both values of every atom are allowed."""
     return np.ones((*batch, 2 * task.action_count), bool)
 

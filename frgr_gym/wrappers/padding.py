@@ -85,7 +85,7 @@ class PadObjects(Adapter):
         self.padding = Padding(task, n, getattr(env, "num_envs", 1))
         self._sequential = isinstance(task, SequentialTask)
         padded = self.padding.padded
-        parts = {key: spaces.MultiBinary(shape) for key, shape in padded.shapes.items()}
+        parts = observation_space(padded).spaces
         self.observation_space = spaces.Dict({**parts, PRESENT: spaces.MultiBinary(padded.objects)})
         self.action_space = action_space(padded)
 

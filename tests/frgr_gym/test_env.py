@@ -75,7 +75,7 @@ def test_maskable_ppo_takes_the_masks(name):
 
 
 @every_case
-def test_the_surface_describes_the_spaces(id, arguments):
+def test_the_attributes_describe_the_spaces(id, arguments):
     env = make(id, n=np.int64(7), **arguments)
     observation, info = env.reset(seed=np.int64(0))
     things = observation["binary"].shape[0] // env.worlds
