@@ -1,11 +1,13 @@
 """Runs the kernels for one machine: keeps their buffers, shares the work among threads and tells autograd."""
 
 import threading
-from collections.abc import Iterable, Sequence
+import weakref
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from torch.autograd import forward_ad
 
 from agents.nlm import kernels
 from agents.nlm.layout import Layout, Scratch, aligned
@@ -58,70 +60,76 @@ class Workspace:
         return [(batch * i // threads, batch * (i + 1) // threads) for i in range(threads)]
 
 
-class Tape:
-    """The values that a backward pass needs. Their memory is used again once the autograd graph lets go of them."""
+def fits_the_kernels(weights: torch.Tensor) -> bool:
+    return weights.is_cpu and weights.dtype is torch.float32
 
-    def __init__(self, spare: list[np.ndarray], batch: int, layout: Layout) -> None:
-        self._spare, self._buffer, size = spare, ABSENT, batch * layout.values
-        buffer = spare.pop() if spare else ABSENT
-        if len(buffer) < size:
-            require_memory(4 * size, layout.n)
-            buffer = aligned(size + size // 4)
-        self._buffer, self.values = buffer, buffer[:size].reshape(batch, layout.values)
 
-    def __del__(self) -> None:
-        if self._buffer.nbytes <= KEPT_BYTES:
-            self._spare[:] = [self._buffer]
+def in_a_transform() -> bool:
+    """Whether `torch.func` or forward-mode AD is at work. The kernels would see neither's part of a tensor."""
+    return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
 
 
 class Engine:
     def __init__(self, structure: Structure) -> None:
-        self._structure, self.plan = structure, Plan(structure)
+        self.structure, self.plan = structure, Plan(structure)
         self._matrices = Matrices(self.plan, structure.size)
         self._outputs = structure.output_channels
         self._alone = new_board(self.plan, MAX_BREADTH + 1, 1)
         self._workspaces: dict[tuple[int, bool, int], Workspace] = {}
-        self._spare_tape: list[np.ndarray] = []
+        self._tape_buffer = ABSENT
+        self._last_tape: Callable[[], np.ndarray | None] = lambda: None
         self._lock = threading.Lock()
 
     def bytes_needed(self, n: int) -> int:
         """For inference on one instance."""
-        return Layout(self._structure, self.plan, n, False).bytes_needed(1, torch.get_num_threads())
+        return Layout(self.structure, self.plan, n, False).bytes_needed(1, torch.get_num_threads())
 
     def run(
         self, weights: torch.Tensor, facts: list[torch.Tensor], present: torch.Tensor | None
     ) -> Iterable[torch.Tensor]:
         """The outputs, by rising arity, for inputs by rising arity whose shapes have been checked."""
-        mask = NO_PADDING if present is None else present.numpy().copy()
         if torch.is_grad_enabled() and (weights.requires_grad or any(x.requires_grad for x in facts)):
-            return _Differentiable.apply(self, mask, weights, *facts)
-        return self.forward(weights, facts, mask, training=False)[0]
+            return _Differentiable.apply(self, present, weights, *facts)
+        return self.forward(weights, facts, present, training=False)[0]
+
+    def _new_tape(self, batch: int, layout: Layout) -> np.ndarray:
+        """For the values that a backward pass needs. The last tape's memory serves again, once nothing refers to it."""
+        buffer, size = self._tape_buffer, batch * layout.values
+        if len(buffer) < size or self._last_tape() is not None:
+            require_memory(4 * size, layout.n)
+            buffer = aligned(size + size // 4)
+        # As integers: it holds row numbers too, which a hook that compresses saved floats would spoil.
+        tape = np.ndarray((batch, layout.values), np.int32, buffer)
+        if buffer.nbytes <= KEPT_BYTES:
+            self._tape_buffer, self._last_tape = buffer, weakref.ref(tape)
+        return tape
 
     def _workspace(self, n: int, training: bool, threads: int) -> Workspace:
         space = self._workspaces.get((n, training, threads))
         if space is None:
             while sum(kept.bytes for kept in self._workspaces.values()) > KEPT_BYTES or len(self._workspaces) > 128:
                 del self._workspaces[next(iter(self._workspaces))]
-            space = Workspace(Layout(self._structure, self.plan, n, training), self._matrices, training, threads)
+            space = Workspace(Layout(self.structure, self.plan, n, training), self._matrices, training, threads)
             self._workspaces[n, training, threads] = space
         return space
 
     def forward(
-        self, weights: torch.Tensor, facts: Sequence[torch.Tensor], present: np.ndarray, training: bool
-    ) -> tuple[list[torch.Tensor], Workspace, Tape | None]:
+        self, weights: torch.Tensor, facts: Sequence[torch.Tensor], present: torch.Tensor | None, training: bool
+    ) -> tuple[list[torch.Tensor], np.ndarray | None]:
+        """The outputs and, in training, the tape."""
         batch, n = facts[-1].shape[:2]
         with self._lock:
             space = self._workspace(n, training, torch.get_num_threads())
             require_memory(4 * batch * space.layout.outputs, n)
-            tape = Tape(self._spare_tape, batch, space.layout) if training else None
-            allocate = np.empty if present is NO_PADDING else np.zeros
+            tape = self._new_tape(batch, space.layout) if training else None
+            allocate = np.empty if present is None else np.zeros
             results = [allocate((batch, *[n] * r, channels), np.float32) for r, channels in self._outputs.items()]
             matrices = self._matrices.of(weights.numpy(force=True).ravel())
-            inputs = _by_arity(self._structure.inputs, [x.numpy(force=True) for x in facts])
-            tensors = (inputs, _by_arity(self._outputs, results), present)
+            inputs = _by_arity(self.structure.inputs, [x.numpy(force=True) for x in facts])
+            tensors = (inputs, _by_arity(self._outputs, results), _mask(present))
 
             def work(thread: int, instances: tuple[int, int]) -> None:
-                values = space.values[thread] if tape is None else tape.values
+                values = space.values[thread] if tape is None else tape.view(np.float32)
                 alone = self._alone, LEADER, space.extremes
                 kernels.forward(space.tables, space.scratch[thread], matrices, values, *tensors, instances, *alone)
 
@@ -130,50 +138,63 @@ class Engine:
                     _forward_as_a_team(space, matrices, tensors, number)
             else:
                 in_parallel(work, space.shares(batch))
-        return [torch.from_numpy(result) for result in results], space, tape
+        return [torch.from_numpy(result) for result in results], tape
 
     def backward(
         self,
-        space: Workspace,
-        tape: Tape,
+        tape: np.ndarray,
         weights: torch.Tensor,
-        present: np.ndarray,
-        inputs: list[np.ndarray],
-        outputs: list[np.ndarray],
-    ) -> torch.Tensor:
-        """The weights' gradient from those of the outputs. The inputs' gradients are added to `inputs`."""
-        tensors = (_by_arity(self._structure.inputs, inputs), _by_arity(self._outputs, outputs), present)
+        present: torch.Tensor | None,
+        n: int,
+        shapes: Sequence[torch.Size | None],
+        gradients: Sequence[torch.Tensor],
+    ) -> list[Any]:
+        """From the outputs' gradients, that of the weights and then that of each input whose shape is given."""
+        inputs = [ABSENT if shape is None else np.zeros(shape, np.float32) for shape in shapes]
+        outputs = [gradient.numpy(force=True) for gradient in gradients]
+        tensors = (_by_arity(self.structure.inputs, inputs), _by_arity(self._outputs, outputs), _mask(present))
         with self._lock:
+            space, values = self._workspace(n, True, torch.get_num_threads()), tape.view(np.float32)
             matrices = self._matrices.with_transposes(weights.numpy(force=True).ravel())
 
             def work(thread: int, instances: tuple[int, int]) -> None:
                 scratch, gradients, sums = space.scratch[thread], space.gradients[thread], space.sums[thread]
-                kernels.backward(space.tables, scratch, matrices, tape.values, *tensors, instances, gradients, sums)
+                kernels.backward(space.tables, scratch, matrices, values, *tensors, instances, gradients, sums)
 
-            shares = space.shares(len(tape.values))
+            shares = space.shares(len(tape))
             in_parallel(work, shares)
             for sums in space.sums[1 : len(shares)]:
                 space.sums[0] += sums
-            return torch.from_numpy(self._matrices.weight_gradient(space.sums[0]))
+            of_weights = self._matrices.weight_gradient(space.sums[0])
+        return [None if x is ABSENT else torch.from_numpy(x) for x in (of_weights, *inputs)]
 
 
 class _Differentiable(torch.autograd.Function):
+    """The tape is a saved tensor, so autograd frees it after the backward pass and checkpointing can drop it."""
+
     @staticmethod
-    def forward(ctx: Any, engine: Engine, present: np.ndarray, weights: torch.Tensor, *facts: torch.Tensor) -> Any:
-        outputs, ctx.space, ctx.tape = engine.forward(weights, facts, present, training=True)
-        ctx.engine, ctx.present, ctx.shapes = engine, present, [x.shape for x in facts]
-        ctx.save_for_backward(weights.detach())  # which keeps its size, whatever is assigned to `weights.data`
+    def forward(ctx: Any, engine: Engine, present: Any, weights: torch.Tensor, *facts: torch.Tensor) -> Any:
+        outputs, tape = engine.forward(weights, facts, present, training=True)
+        ctx.engine, ctx.shapes = engine, [x.shape for x in facts]
+        # Detached, the weights keep their size, whatever is assigned to `weights.data`.
+        ctx.save_for_backward(torch.from_numpy(tape), weights.detach(), None if present is None else present.clone())
         return tuple(outputs)
 
     @staticmethod
     def backward(ctx: Any, *gradients: torch.Tensor) -> Any:
-        if torch.is_grad_enabled():
-            raise InputError("The float32 kernels have no second derivative. For create_graph, use machine.double().")
-        wanted = zip(ctx.shapes, ctx.needs_input_grad[3:], strict=True)
-        inputs = [np.zeros(shape, np.float32) if needed else ABSENT for shape, needed in wanted]
-        outputs = [gradient.numpy(force=True) for gradient in gradients]
-        weights = ctx.engine.backward(ctx.space, ctx.tape, ctx.saved_tensors[0], ctx.present, inputs, outputs)
-        return None, None, weights, *(None if x is ABSENT else torch.from_numpy(x) for x in inputs)
+        if torch.is_grad_enabled() or in_a_transform() or torch._C._functorch.is_legacy_batchedtensor(gradients[0]):
+            raise InputError(
+                "The float32 kernels' backward pass cannot be differentiated (create_graph) or batched (vectorize, "
+                "is_grads_batched). Call the machine inside torch.func's grad, jacrev or hessian, or use "
+                "machine.double()."
+            )
+        tape, weights, present = ctx.saved_tensors
+        shapes = [shape if needed else None for shape, needed in zip(ctx.shapes, ctx.needs_input_grad[3:], strict=True)]
+        return None, None, *ctx.engine.backward(tape.numpy(), weights, present, ctx.shapes[-1][1], shapes, gradients)
+
+
+def _mask(present: torch.Tensor | None) -> np.ndarray:
+    return NO_PADDING if present is None else np.ascontiguousarray(present.numpy())
 
 
 def _by_arity(arities: Iterable[int], arrays: list[np.ndarray]) -> tuple[np.ndarray, ...]:

@@ -3,13 +3,13 @@
 import functools
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor, nn
 
-from agents.nlm import portable
-from agents.nlm.engine import Engine
+from agents.nlm import operators, portable
+from agents.nlm.engine import Engine, fits_the_kernels, in_a_transform
 from agents.nlm.structure import Structure, Unit
 from frgr_gym import InputError
 
@@ -43,6 +43,7 @@ class LogicMachine(nn.Module):
         super().__init__()
         self.structure = Structure(inputs, outputs, depth, breadth, width, residual)
         self.output_channels = self.structure.output_channels
+        self._description = operators.describe(self.structure, depth, width, residual)
         self.weights = nn.Parameter(torch.empty(self.structure.size))
         self.reset_parameters()
 
@@ -72,13 +73,11 @@ class LogicMachine(nn.Module):
             return shifted
 
         tensors = self._check(facts, present, self.weights)
-        portable.run(self.structure, lambda unit: self.slices(unit, self.weights), tensors, present, standardise)
+        portable.run(self.structure, self.weights, tensors, present, standardise)
 
     def slices(self, unit: Unit, flat: Tensor) -> tuple[Tensor, Tensor]:
         """A unit's (width, columns) weight and its bias, as views of `weights` or of anything laid out like it."""
-        start = self.structure.offsets[unit]
-        end = start + unit.channels * unit.columns
-        return flat[start:end].view(unit.channels, unit.columns), flat[end : end + unit.channels]
+        return portable.slices(self.structure, unit, flat)
 
     def unit_weights(self) -> dict[str, Tensor]:
         """Each unit's weight matrix, as a view of the parameter `weights`."""
@@ -93,12 +92,18 @@ class LogicMachine(nn.Module):
 
         `present` is (batch, n) and false for padding, which changes nothing else and whose own outputs are 0.
         """
+        if torch.jit.is_tracing():
+            self.__prepare_scriptable__()
         weights = self.weights
         tensors = self._check(facts, present, weights)
-        if weights.is_cpu and weights.dtype is torch.float32:
-            outputs = self.engine.run(weights, tensors, present)
+        compiling, kernels = torch.compiler.is_compiling(), fits_the_kernels(weights)
+        if in_a_transform() or not (compiling or kernels):
+            run = torch.compiler.disable(portable.run_in_parts) if compiling else portable.run_in_parts
+            outputs = run(self.structure, weights, tensors, present)
+        elif compiling or torch._C._len_torch_dispatch_stack():  # a tracer would take the kernels' results as constants
+            outputs = operators.forward(self._description, weights, tensors, present)
         else:
-            outputs = portable.run_in_parts(self.structure, lambda unit: self.slices(unit, weights), tensors, present)
+            outputs = self.engine.run(weights, tensors, present)
         return dict(zip(self.output_channels, outputs, strict=False))
 
     def _check(self, facts: Mapping[int, Tensor], present: Tensor | None, weights: Tensor) -> list[Tensor]:
@@ -132,27 +137,47 @@ class LogicMachine(nn.Module):
         }
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
-        destination.update(self._named_slices(prefix, self.weights if keep_vars else self.weights.detach()))
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        if prefix + "weights" in destination:  # pruning and parametrizations store it under other names
+            destination.update(self._named_slices(prefix, destination.pop(prefix + "weights")))
 
-    def _load_from_state_dict(
+    def _load_from_state_dict(self, *arguments: Any) -> None:
+        with self.register_load_state_dict_pre_hook(LogicMachine._join_slices):  # it runs after the user's hooks
+            super()._load_from_state_dict(*arguments)
+
+    def _join_slices(
         self,
         state: dict[str, Tensor],
         prefix: str,
-        metadata: Any,
+        metadata: dict[str, Any],
         strict: bool,
         missing: list[str],
         unexpected: list[str],
         errors: list[str],
     ) -> None:
-        slices = self._named_slices(prefix, self.weights.detach())
-        unexpected += [name for name in state if name.startswith(prefix) and name not in slices]
-        for name, values in slices.items():
+        """Replace the units' entries in `state` with one for `weights`, which torch then loads as any parameter."""
+        if "weights" not in self._parameters:
+            return
+        assign, joined = metadata.get("assign_to_params_buffers"), self.weights.detach()
+        slices, given = self._named_slices(prefix, joined), {}
+        for name, own in slices.items():
             if name not in state:
                 missing.append(name)
-            elif state[name].shape != values.shape:
-                errors.append(f"{name} should have shape {tuple(values.shape)}; got {tuple(state[name].shape)}.")
+            elif isinstance(values := state.pop(name), Tensor) and values.shape == own.shape:
+                given[name] = values.detach()
             else:
-                values.copy_(state[name].detach())
+                errors.append(f"{name} should be a tensor of shape {tuple(own.shape)}; got {_show(values)}.")
+        if joined.is_meta and any(not x.is_meta for x in given.values()) and not (assign and len(given) == len(slices)):
+            errors.append("A machine on the meta device loads only with assign=True, and needs every unit's weights.")
+        elif given:
+            like = next(iter(given.values())) if assign else joined
+            joined = torch.cat([given.get(name, own).to(like).flatten() for name, own in slices.items()])
+        if prefix + "weights" in state:
+            unexpected.append(prefix + "weights")
+        state[prefix + "weights"] = joined
+
+    def __prepare_scriptable__(self) -> NoReturn:
+        raise InputError("TorchScript (torch.jit) cannot hold a LogicMachine. Use torch.compile or torch.export.")
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "engine"}
@@ -161,6 +186,11 @@ class LogicMachine(nn.Module):
         return f"{len(self.structure.units)} units, {self.structure.size} weights, outputs={self.output_channels}"
 
 
+def _show(given: object) -> str:
+    if isinstance(given, Tensor):
+        return f"{given.dtype} {tuple(given.shape)} on {given.device}"
+    return type(given).__name__
+
+
 def _refuse(what: str, shape: tuple[int, ...], weights: Tensor, given: object) -> None:
-    got = f"{given.dtype} {tuple(given.shape)} on {given.device}" if isinstance(given, Tensor) else type(given).__name__
-    raise InputError(f"Expected {what}: a tensor of shape {shape} on {weights.device}. Got {got}.")
+    raise InputError(f"Expected {what}: a tensor of shape {shape} on {weights.device}. Got {_show(given)}.")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import _disable_current_modes
 
 from agents.nlm.limits import require_memory
 from agents.nlm.structure import Source, Structure, Unit
@@ -15,7 +16,11 @@ from agents.nlm.tuples import DUPLICATE, count_cells, list_cells, transpositions
 
 PART_BYTES = 2**30  # in inference, a batch that needs more goes through in parts
 
-Parameters = Callable[[Unit], tuple[Tensor, Tensor]]
+
+def slices(structure: Structure, unit: Unit, flat: Tensor) -> tuple[Tensor, Tensor]:
+    start = structure.offsets[unit]
+    end = start + unit.channels * unit.columns
+    return flat[start:end].view(unit.channels, unit.columns), flat[end : end + unit.channels]
 
 
 class Index(NamedTuple):
@@ -44,7 +49,8 @@ def _transpositions(arity: int, dropped: int | None, device: torch.device) -> Te
 
 
 def _on(device: torch.device, table: np.ndarray) -> Tensor:
-    with torch.inference_mode(False):  # it is kept, and training may use it next
+    """A plain tensor, whatever mode or transform is active: it is cached, and any other caller may use it next."""
+    with torch.inference_mode(False), torch._C._DisableFuncTorch(), _disable_current_modes():
         return torch.as_tensor(table, dtype=torch.int64, device=device)
 
 
@@ -61,16 +67,14 @@ def _bytes_an_instance(structure: Structure, facts: list[Tensor]) -> int:
     return facts[-1].element_size() * sum(cells[u.arity] * (u.gathered + 3 * u.channels) for u in structure.units)
 
 
-def run_in_parts(
-    structure: Structure, parameters: Parameters, facts: list[Tensor], present: Tensor | None
-) -> list[Tensor]:
+def run_in_parts(structure: Structure, weights: Tensor, facts: list[Tensor], present: Tensor | None) -> list[Tensor]:
     """`run`, on as many instances at a time as suit a small GPU. A backward pass would keep them all anyway."""
     batch = len(facts[-1])
     size = batch if torch.is_grad_enabled() else max(1, PART_BYTES // max(1, _bytes_an_instance(structure, facts)))
     if batch <= size:
-        return run(structure, parameters, facts, present)
+        return run(structure, weights, facts, present)
     parts = [
-        run(structure, parameters, [x[rows] for x in facts], None if present is None else present[rows])
+        run(structure, weights, [x[rows] for x in facts], None if present is None else present[rows])
         for rows in (slice(first, first + size) for first in range(0, batch, size))
     ]
     return [torch.cat(outputs) for outputs in zip(*parts, strict=True)]
@@ -78,7 +82,7 @@ def run_in_parts(
 
 def run(
     structure: Structure,
-    parameters: Parameters,
+    weights: Tensor,
     facts: list[Tensor],
     present: Tensor | None,
     adjust: Callable[[Unit, Tensor, Tensor], Tensor] = lambda unit, z, real: z,
@@ -114,7 +118,7 @@ def run(
         return reductions[source]
 
     for unit in structure.units:
-        r, (weight, bias) = unit.arity, parameters(unit)
+        r, (weight, bias) = unit.arity, slices(structure, unit, weights)
         weight, split = weight.view(unit.channels, math.factorial(r), -1), sum(s.channels for s in unit.expanded)
         z = bias.expand(batch, len(index[r].targets), -1)
         if own := [values[source] for source in unit.same] + [reduce(source) for source in unit.reduced]:
