@@ -30,11 +30,14 @@ NO_PADDING = np.zeros((0, 0), bool)
 class Workspace:
     """The tables and buffers for one number of objects."""
 
-    def __init__(self, layout: Layout, matrices: Matrices, training: bool, threads: int) -> None:
+    def __init__(self, layout: Layout, matrices: Matrices, training: bool, threads: int, batch: int) -> None:
         self.layout = layout
         at_once = threads if 4 * layout.values * threads <= KEPT_BYTES else 1  # instances, in inference
         self.bytes = layout.bytes_needed(0 if training else at_once, threads)
-        require_memory(self.bytes, layout.n, max(layout.cells))
+        # The first batch counts too, since memory that is allocated but not yet written still looks free.
+        require_memory(
+            self.bytes + 4 * batch * (layout.outputs + training * layout.values), layout.n, max(layout.cells)
+        )
         self.tables = layout.tables()
         self.extremes = layout.extremes(threads)
         self.scratch = [layout.scratch(extremes) for extremes in self.extremes]
@@ -96,20 +99,22 @@ class Engine:
         """For the values that a backward pass needs. The last tape's memory serves again, once nothing refers to it."""
         buffer, size = self._tape_buffer, batch * layout.values
         if len(buffer) < size or self._last_tape() is not None:
-            require_memory(4 * size, layout.n)
-            buffer = aligned(size + size // 4)
+            size += size // 4 if 5 * size <= KEPT_BYTES else 0  # so that it serves a larger batch too
+            require_memory(4 * (size + batch * layout.outputs), layout.n)
+            buffer = aligned(size)
         # As integers: it holds row numbers too, which a hook that compresses saved floats would spoil.
         tape = np.ndarray((batch, layout.values), np.int32, buffer)
         if buffer.nbytes <= KEPT_BYTES:
             self._tape_buffer, self._last_tape = buffer, weakref.ref(tape)
         return tape
 
-    def _workspace(self, n: int, training: bool, threads: int) -> Workspace:
+    def _workspace(self, batch: int, n: int, training: bool) -> Workspace:
+        threads = torch.get_num_threads()
         space = self._workspaces.get((n, training, threads))
         if space is None:
             while sum(kept.bytes for kept in self._workspaces.values()) > KEPT_BYTES or len(self._workspaces) > 128:
                 del self._workspaces[next(iter(self._workspaces))]
-            space = Workspace(Layout(self.structure, self.plan, n, training), self._matrices, training, threads)
+            space = Workspace(Layout(self.structure, self.plan, n, training), self._matrices, training, threads, batch)
             self._workspaces[n, training, threads] = space
         return space
 
@@ -119,7 +124,7 @@ class Engine:
         """The outputs and, in training, the tape."""
         batch, n = facts[-1].shape[:2]
         with self._lock:
-            space = self._workspace(n, training, torch.get_num_threads())
+            space = self._workspace(batch, n, training)
             require_memory(4 * batch * space.layout.outputs, n)
             tape = self._new_tape(batch, space.layout) if training else None
             allocate = np.empty if present is None else np.zeros
@@ -154,7 +159,7 @@ class Engine:
         outputs = [gradient.numpy(force=True) for gradient in gradients]
         tensors = (_by_arity(self.structure.inputs, inputs), _by_arity(self._outputs, outputs), _mask(present))
         with self._lock:
-            space, values = self._workspace(n, True, torch.get_num_threads()), tape.view(np.float32)
+            space, values = self._workspace(0, n, True), tape.view(np.float32)
             matrices = self._matrices.with_transposes(weights.numpy(force=True).ravel())
 
             def work(thread: int, instances: tuple[int, int]) -> None:
