@@ -92,8 +92,8 @@ class Engine:
     ) -> Iterable[torch.Tensor]:
         """The outputs, by rising arity, for inputs by rising arity whose shapes have been checked."""
         if torch.is_grad_enabled() and (weights.requires_grad or any(x.requires_grad for x in facts)):
-            return _Differentiable.apply(self, present, weights, *facts)
-        return self.forward(weights, facts, present, training=False)[0]
+            return _Differentiable.apply(self, as_mask(present), weights, *facts)
+        return self.forward(weights, facts, as_mask(present), training=False)[0]
 
     def _new_tape(self, batch: int, layout: Layout) -> np.ndarray:
         """For the values that a backward pass needs. The last tape's memory serves again, once nothing refers to it."""
@@ -119,7 +119,7 @@ class Engine:
         return space
 
     def forward(
-        self, weights: torch.Tensor, facts: Sequence[torch.Tensor], present: torch.Tensor | None, training: bool
+        self, weights: torch.Tensor, facts: Sequence[torch.Tensor], present: np.ndarray, training: bool
     ) -> tuple[list[torch.Tensor], np.ndarray | None]:
         """The outputs and, in training, the tape."""
         batch, n = facts[-1].shape[:2]
@@ -127,11 +127,11 @@ class Engine:
             space = self._workspace(batch, n, training)
             require_memory(4 * batch * space.layout.outputs, n)
             tape = self._new_tape(batch, space.layout) if training else None
-            allocate = np.empty if present is None else np.zeros
+            allocate = np.empty if present is NO_PADDING else np.zeros
             results = [allocate((batch, *[n] * r, channels), np.float32) for r, channels in self._outputs.items()]
             matrices = self._matrices.of(weights.numpy(force=True).ravel())
             inputs = _by_arity(self.structure.inputs, [x.numpy(force=True) for x in facts])
-            tensors = (inputs, _by_arity(self._outputs, results), _mask(present))
+            tensors = (inputs, _by_arity(self._outputs, results), present)
 
             def work(thread: int, instances: tuple[int, int]) -> None:
                 values = space.values[thread] if tape is None else tape.view(np.float32)
@@ -149,7 +149,7 @@ class Engine:
         self,
         tape: np.ndarray,
         weights: torch.Tensor,
-        present: torch.Tensor | None,
+        present: np.ndarray,
         n: int,
         shapes: Sequence[torch.Size | None],
         gradients: Sequence[torch.Tensor],
@@ -157,7 +157,7 @@ class Engine:
         """From the outputs' gradients, that of the weights and then that of each input whose shape is given."""
         inputs = [ABSENT if shape is None else np.zeros(shape, np.float32) for shape in shapes]
         outputs = [gradient.numpy(force=True) for gradient in gradients]
-        tensors = (_by_arity(self.structure.inputs, inputs), _by_arity(self._outputs, outputs), _mask(present))
+        tensors = (_by_arity(self.structure.inputs, inputs), _by_arity(self._outputs, outputs), present)
         with self._lock:
             space, values = self._workspace(0, n, True), tape.view(np.float32)
             matrices = self._matrices.with_transposes(weights.numpy(force=True).ravel())
@@ -178,28 +178,34 @@ class _Differentiable(torch.autograd.Function):
     """The tape is a saved tensor, so autograd frees it after the backward pass and checkpointing can drop it."""
 
     @staticmethod
-    def forward(ctx: Any, engine: Engine, present: Any, weights: torch.Tensor, *facts: torch.Tensor) -> Any:
+    def forward(ctx: Any, engine: Engine, present: np.ndarray, weights: torch.Tensor, *facts: torch.Tensor) -> Any:
         outputs, tape = engine.forward(weights, facts, present, training=True)
-        ctx.engine, ctx.shapes = engine, [x.shape for x in facts]
+        ctx.engine, ctx.present, ctx.shapes = engine, present, [x.shape for x in facts]
         # Detached, the weights keep their size, whatever is assigned to `weights.data`.
-        ctx.save_for_backward(torch.from_numpy(tape), weights.detach(), None if present is None else present.clone())
+        ctx.save_for_backward(torch.from_numpy(tape), weights.detach())
         return tuple(outputs)
 
     @staticmethod
     def backward(ctx: Any, *gradients: torch.Tensor) -> Any:
+        if torch.compiler.is_compiling():  # a compiled function called `backward`, and must not trace into numba
+            return torch.compiler.disable(_Differentiable.backward)(ctx, *gradients)
         if torch.is_grad_enabled() or in_a_transform() or torch._C._functorch.is_legacy_batchedtensor(gradients[0]):
             raise InputError(
                 "The float32 kernels' backward pass cannot be differentiated (create_graph) or batched (vectorize, "
                 "is_grads_batched). Call the machine inside torch.func's grad, jacrev or hessian, or use "
                 "machine.double()."
             )
-        tape, weights, present = ctx.saved_tensors
+        tape, weights = ctx.saved_tensors
         shapes = [shape if needed else None for shape, needed in zip(ctx.shapes, ctx.needs_input_grad[3:], strict=True)]
-        return None, None, *ctx.engine.backward(tape.numpy(), weights, present, ctx.shapes[-1][1], shapes, gradients)
+        return (
+            None,
+            None,
+            *ctx.engine.backward(tape.numpy(), weights, ctx.present, ctx.shapes[-1][1], shapes, gradients),
+        )
 
 
-def _mask(present: torch.Tensor | None) -> np.ndarray:
-    return NO_PADDING if present is None else np.ascontiguousarray(present.numpy())
+def as_mask(present: torch.Tensor | None) -> np.ndarray:
+    return NO_PADDING if present is None else present.numpy().copy()
 
 
 def _by_arity(arities: Iterable[int], arrays: list[np.ndarray]) -> tuple[np.ndarray, ...]:

@@ -8,12 +8,13 @@ from typing import Any, NoReturn
 import torch
 from torch import Tensor, nn
 
-from agents.nlm import operators, portable
+from agents.nlm import operators, portable, transforms
 from agents.nlm.engine import Engine, fits_the_kernels, in_a_transform
 from agents.nlm.structure import Structure, Unit
 from frgr_gym import InputError
 
 LEAST_SPREAD = 0.02  # so that a unit that hardly varies on a sample does not get huge weights
+UNTRACEABLE = "torch.jit and torch.fx.symbolic_trace cannot trace a LogicMachine. Use torch.compile or torch.export."
 
 
 class LogicMachine(nn.Module):
@@ -92,18 +93,20 @@ class LogicMachine(nn.Module):
 
         `present` is (batch, n) and false for padding, which changes nothing else and whose own outputs are 0.
         """
-        if torch.jit.is_tracing():
-            self.__prepare_scriptable__()
         weights = self.weights
+        if torch.jit.is_tracing() or isinstance(weights, torch.fx.Proxy):
+            raise InputError(UNTRACEABLE)
         tensors = self._check(facts, present, weights)
         compiling, kernels = torch.compiler.is_compiling(), fits_the_kernels(weights)
-        if in_a_transform() or not (compiling or kernels):
-            run = torch.compiler.disable(portable.run_in_parts) if compiling else portable.run_in_parts
-            outputs = run(self.structure, weights, tensors, present)
-        elif compiling or torch._C._len_torch_dispatch_stack():  # a tracer would take the kernels' results as constants
+        outputs: Iterable[Tensor]
+        if in_a_transform():
+            outputs = transforms.run(self._description, weights, tensors, present)
+        elif compiling or (kernels and torch._C._len_torch_dispatch_stack()):  # a tracer cannot follow the kernels
             outputs = operators.forward(self._description, weights, tensors, present)
-        else:
+        elif kernels:
             outputs = self.engine.run(weights, tensors, present)
+        else:
+            outputs = portable.run_in_parts(self.structure, weights, tensors, present)
         return dict(zip(self.output_channels, outputs, strict=False))
 
     def _check(self, facts: Mapping[int, Tensor], present: Tensor | None, weights: Tensor) -> list[Tensor]:
@@ -177,7 +180,7 @@ class LogicMachine(nn.Module):
         state[prefix + "weights"] = joined
 
     def __prepare_scriptable__(self) -> NoReturn:
-        raise InputError("TorchScript (torch.jit) cannot hold a LogicMachine. Use torch.compile or torch.export.")
+        raise InputError(UNTRACEABLE)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "engine"}

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from agents.nlm import portable
-from agents.nlm.engine import Engine, fits_the_kernels
+from agents.nlm.engine import Engine, as_mask, fits_the_kernels
 from agents.nlm.structure import Structure
 
 
@@ -23,16 +23,16 @@ def describe(structure: Structure, depth: int, width: int, residual: bool) -> st
 
 
 @functools.lru_cache(maxsize=8)
-def _engine(description: str) -> Engine:
+def engine_for(description: str) -> Engine:
     inputs, *others = json.loads(description)
     return Engine(Structure(dict(inputs), *others))
 
 
 @torch.library.custom_op("frgr::logic_machine", mutates_args=())
 def forward(description: str, weights: Tensor, facts: list[Tensor], present: Tensor | None) -> list[Tensor]:
-    engine = _engine(description)
+    engine = engine_for(description)
     if fits_the_kernels(weights):
-        return engine.forward(weights, facts, present, training=False)[0]
+        return engine.forward(weights, facts, as_mask(present), training=False)[0]
     return [y.contiguous() for y in portable.run_in_parts(engine.structure, weights, facts, present)]
 
 
@@ -41,17 +41,16 @@ def backward(
     description: str, weights: Tensor, facts: list[Tensor], present: Tensor | None, gradients: list[Tensor]
 ) -> list[Tensor]:
     """The gradients of the weights and of each input, from those of the outputs."""
-    engine = _engine(description)
+    engine = engine_for(description)
     if fits_the_kernels(weights):
-        tape: Any = engine.forward(weights, facts, present, training=True)[1]
-        return engine.backward(tape, weights, present, facts[-1].shape[1], [x.shape for x in facts], gradients)
-    vjp = torch.func.vjp(lambda w, *xs: portable.run(engine.structure, w, list(xs), present), weights, *facts)[1]
-    return [gradient.contiguous() for gradient in vjp(gradients)]
+        tape: Any = engine.forward(weights, facts, as_mask(present), training=True)[1]
+        return engine.backward(tape, weights, as_mask(present), facts[-1].shape[1], [x.shape for x in facts], gradients)
+    return [x.contiguous() for x in portable.gradients(engine.structure, weights, facts, present, gradients)]
 
 
 @forward.register_fake
 def _output_shapes(description: str, weights: Tensor, facts: list[Tensor], present: Tensor | None) -> list[Tensor]:
-    (batch, n), outputs = facts[-1].shape[:2], _engine(description).structure.output_channels
+    (batch, n), outputs = facts[-1].shape[:2], engine_for(description).structure.output_channels
     return [weights.new_empty(batch, *[n] * r, channels) for r, channels in outputs.items()]
 
 

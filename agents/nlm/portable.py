@@ -80,6 +80,13 @@ def run_in_parts(structure: Structure, weights: Tensor, facts: list[Tensor], pre
     return [torch.cat(outputs) for outputs in zip(*parts, strict=True)]
 
 
+def gradients(
+    structure: Structure, weights: Tensor, facts: list[Tensor], present: Tensor | None, of_outputs: list[Tensor]
+) -> tuple[Tensor, ...]:
+    """Of the weights and of each input."""
+    return torch.func.vjp(lambda w, *xs: run(structure, w, list(xs), present), weights, *facts)[1](of_outputs)
+
+
 def run(
     structure: Structure,
     weights: Tensor,

@@ -14,7 +14,7 @@ from torch.utils.checkpoint import checkpoint
 
 from agents.nlm import LogicMachine, engine, operators, portable
 from frgr_gym import InputError
-from tests.agents.nlm.test_machine import assert_close, both_paths, differentiate, pair, random_facts
+from tests.agents.nlm.test_machine import assert_close, both_paths, pair, random_facts
 
 SHAPE = {"inputs": {1: 2, 2: 1}, "outputs": [0, 1], "depth": 3, "breadth": 3, "residual": True}
 
@@ -190,6 +190,12 @@ def test_a_compiled_machine_refuses_bad_facts_in_the_same_words(machine, compile
         compiled(machine)(facts_of() | {1: torch.zeros(2, 4, 2)})
 
 
+def test_a_compiled_function_can_start_the_backward_pass_of_an_eager_call(machine, compiled):
+    facts = facts_of()
+    compiled(lambda loss: (2 * loss).backward())(loss_of(machine)(machine.weights, facts))
+    assert torch.equal(machine.weights.grad, 2 * gradient(machine, facts))
+
+
 def test_a_transform_can_be_compiled(machine, compiled):
     facts = facts_of()
     actual = compiled(func.grad(loss_of(machine)))(machine.weights.detach(), facts)
@@ -209,15 +215,16 @@ def test_an_exported_or_traced_machine_reads_its_inputs(machine):
         assert torch.equal(graph(other)[1], machine(other)[1])
 
 
-def test_func_grad_and_vmap_give_a_gradient_for_each_example(machine):
+@both_paths
+def test_func_grad_and_vmap_give_a_gradient_for_each_example(dtype):
+    machine = pair(SHAPE, dtype)[0]
     portable._index.cache_clear()
     examples = [facts_of() for _ in range(3)]
     stacked = {r: torch.stack([facts[r] for facts in examples]) for r in (1, 2)}
-    expected = dict(enumerate(gradient(machine, facts) for facts in examples))
     each = func.vmap(func.grad(loss_of(machine)), (None, 0))(machine.weights.detach(), stacked)
-    assert_close(dict(enumerate(each)), expected)
+    expected = dict(enumerate(gradient(machine, facts) for facts in examples))  # on the tables that were cached
+    assert_close(dict(enumerate(each)), expected, tolerance=1e-12)
     assert_close({0: func.grad(loss_of(machine))(machine.weights, examples[0])}, {0: expected[0]})
-    assert differentiate(machine.double(), examples[0])[2]  # the cached tables outlive the transform
 
 
 def test_vmap_runs_an_ensemble_and_takes_padding():
@@ -228,11 +235,31 @@ def test_vmap_runs_an_ensemble_and_takes_padding():
         assert_close({r: y[i] for r, y in outputs.items()}, machine(facts, present[i]))
 
 
-def test_func_gives_second_derivatives_in_float32():
+@pytest.mark.parametrize("padded", [False, True])
+def test_vmap_takes_any_axis_of_some_inputs_and_autograd_sees_through_it(machine, padded):
+    facts, edges = facts_of(), torch.rand(2, 5, 3, 5, 1)
+    present = torch.rand(2, 5) < 0.7 if padded else None
+    mapped = func.vmap(lambda x: machine(facts | {2: x}, present)[1], 2)(edges)
+    looped = torch.stack([machine(facts | {2: x}, present)[1] for x in edges.unbind(2)])
+    assert torch.equal(mapped, looped)
+    assert_close(*({0: torch.autograd.grad(y.square().sum(), machine.weights)[0]} for y in (mapped, looped)))
+
+
+@pytest.mark.parametrize("outer", [func.jacfwd, func.jacrev])
+def test_func_gives_second_derivatives_in_float32(outer):
     (machine, oracle), facts = pair(SHAPE), random_facts(SHAPE, 1, 3)
-    actual = func.hessian(lambda x: machine(facts | {1: x})[1].sum())(facts[1])
-    expected = torch.autograd.functional.hessian(lambda x: oracle(facts | {1: x})[1].sum(), facts[1])
+    actual = outer(func.jacrev(lambda x: machine(facts | {1: x})[1].square().sum()))(facts[1])
+    expected = torch.autograd.functional.hessian(lambda x: oracle(facts | {1: x})[1].square().sum(), facts[1])
     assert_close({0: actual}, {0: expected})
+
+
+def test_autograd_and_jvp_differentiate_a_func_gradient():
+    facts, results = facts_of(), []
+    for machine in (pair(SHAPE, dtype)[0] for dtype in (torch.float32, torch.float64)):
+        func.grad(loss_of(machine))(machine.weights, facts).square().sum().backward()
+        loss, vjp = func.vjp(lambda weights, machine=machine: loss_of(machine)(weights, facts), machine.weights)
+        results.append({0: machine.weights.grad, 1: func.jvp(vjp, (loss,), (torch.ones_like(loss),))[1][0]})
+    assert_close(*results)
 
 
 def test_a_backward_pass_that_the_kernels_cannot_do_is_refused(machine):
@@ -246,7 +273,9 @@ def test_a_backward_pass_that_the_kernels_cannot_do_is_refused(machine):
         y.backward(forward_ad.make_dual(*directions[:2]))
 
 
-@pytest.mark.parametrize("convert", [torch.jit.script, lambda model: torch.jit.trace(model, (facts_of(),))])
-def test_torchscript_is_refused_with_a_remedy(machine, convert):
+@pytest.mark.parametrize(
+    "convert", [torch.jit.script, torch.fx.symbolic_trace, lambda model: torch.jit.trace(model, (facts_of(),))]
+)
+def test_the_older_tracers_are_refused_with_a_remedy(machine, convert):
     with pytest.raises(InputError, match=r"torch\.export"):
         convert(nn.Sequential(machine))
