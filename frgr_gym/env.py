@@ -57,7 +57,7 @@ class TaskEnv(spaces.TaskAttributes, gym.Env[Observation, Any]):
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise spaces.NoEpisodeError("No episode is running. Call reset() first, and again after each one ends.")
-        reward, terminated, truncated, info = self._episodes.step(action)
+        reward, terminated, truncated, info = self._episodes.step(action, self._np_random)
         self._running = not (terminated or truncated)
         if self._screen:
             self._screen.scene.record(action, info.get("valid_action"), info["is_success"], not self._running)

@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from frgr_gym.core import contract
-from frgr_gym.core.sequential import SequentialTask
+from frgr_gym.core.sequential import MAX_HORIZON, SequentialTask
 from frgr_gym.core.state import State, join, select
 from frgr_gym.core.task import Instance, Task
 from frgr_gym.registry import build_task
@@ -19,6 +19,7 @@ from frgr_gym.support import checks
 from frgr_gym.support.errors import InputError
 
 MAX_ENVS = 2**16
+UNKNOWN_SEED = -1  # Gymnasium's mark for a generator that was assigned
 Observation = dict[str, np.ndarray]
 
 
@@ -33,6 +34,7 @@ class TaskVectorEnv(spaces.TaskAttributes, VectorEnv[Observation, np.ndarray, np
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
         **arguments: Any,
     ) -> None:
         self.num_envs = checks.integer("num_envs", num_envs, 1, MAX_ENVS)
@@ -43,34 +45,63 @@ class TaskVectorEnv(spaces.TaskAttributes, VectorEnv[Observation, np.ndarray, np
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode
+        if max_episode_steps not in (None, -1):  # to `gym.make`, -1 means no limit too
+            max_episode_steps = checks.integer("max_episode_steps", max_episode_steps, 1, MAX_HORIZON)
+        self.max_episode_steps = None if max_episode_steps == -1 else max_episode_steps
         self._screens = spaces.screens(self.task, render_mode, self.num_envs)
         self.single_observation_space = spaces.observation_space(self.task)
         self.single_action_space = spaces.action_space(self.task)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.prefetcher = VectorPrefetcher(self.task, self.num_envs)
+        self.generators: list[Any] = [None] * self.num_envs  # each environment's `np_random`, from the first reset
+        self.seeds = [UNKNOWN_SEED] * self.num_envs  # and its `np_random_seed`
+        self._elapsed = np.zeros(self.num_envs, np.int64)  # counted only under `max_episode_steps`
         self._all = np.ones(self.num_envs, bool)
         self._ended = ~self._all  # and not yet reset
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Assign a generator to seed all the environments from it."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, value: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed = spaces.checked_generator(value), UNKNOWN_SEED
+        for row, seed in enumerate(value.integers(2**63, size=self.num_envs).tolist()):
+            self.seed_one(row, seed)
+
+    def seed_one(self, row: int, seed: int | np.random.Generator) -> None:
+        """Give one environment a new seed or generator."""
+        self.generators[row] = np.random.default_rng(seed)
+        self.seeds[row] = seed if isinstance(seed, int) else UNKNOWN_SEED
+        self.prefetcher.seed(row, self.generators[row])
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Options: `instance`, one for all or a list with one for each; `reset_mask`, the environments to reset."""
+        """Options: `instance`, for all, or a list with one or None for each; `reset_mask`, the ones to reset."""
         chosen = spaces.checked_options(options, ["instance", "reset_mask"])
         seeds = self._seeds(seed)
         which = self._reset_mask(chosen["reset_mask"]) if "reset_mask" in chosen else self._all
         rows = which.nonzero()[0]
-        given = select(self._given(chosen["instance"]), rows) if "instance" in chosen else None
+        given = self._given(chosen["instance"]) if "instance" in chosen else []
         super().reset(seed=seeds[0])
         for row in rows.tolist():
-            self.prefetcher.seed(row, seeds[row])
-        starts = given or self.prefetcher.take(rows)
+            if (own := seeds[row]) is not None:
+                self.seed_one(row, own)
+            elif self.generators[row] is None:
+                self.seed_one(row, (self.np_random_seed or 0) + row)
+        if given:
+            starts = join([given[row] or self.prefetcher.take(np.array([row])) for row in rows.tolist()])
+        else:
+            starts = self.prefetcher.take(rows)
         if self._episodes is None:
             kind: Any = SequentialBatch if isinstance(self.task, SequentialTask) else OneStepBatch
-            self._episodes = kind(self.task, starts)
+            self._episodes = kind(self.task, starts, self.generators)
         else:
             self._episodes.restart(rows, starts)
-        self._ended[rows] = False
+        self._ended[rows], self._elapsed[rows] = False, 0
         if self._screens:
             self._begin_scenes(rows)
         return self.task.observe(self.state), _flagged({"is_success": ~self._all, **self._episodes.state_info()}, which)
@@ -84,7 +115,10 @@ class TaskVectorEnv(spaces.TaskAttributes, VectorEnv[Observation, np.ndarray, np
             reward, terminated, truncated = np.zeros(self.num_envs), ~self._all, ~self._all
             report = {"is_success": ~self._all}
         else:
-            reward, terminated, truncated, report = episodes.step(actions)
+            reward, terminated, truncated, report = episodes.step(actions, rows)
+            if self.max_episode_steps:  # as Gymnasium's TimeLimit does, even on a step that terminates
+                self._elapsed += 1
+                truncated = truncated | (self._elapsed >= self.max_episode_steps)
             for array in (reward, terminated, truncated, *report.values()) if len(rows) else ():
                 array[rows] = 0
         self._ended = terminated | truncated
@@ -99,6 +133,7 @@ class TaskVectorEnv(spaces.TaskAttributes, VectorEnv[Observation, np.ndarray, np
             info = self._final(report, restarted)
         if len(rows):
             episodes.restart(rows, self.prefetcher.take(rows))
+            self._elapsed[rows] = 0
         if self._screens:
             self._begin_scenes(rows)
         info |= _flagged({"is_success": report.pop("is_success"), **episodes.state_info()}, self._all)
@@ -155,10 +190,11 @@ class TaskVectorEnv(spaces.TaskAttributes, VectorEnv[Observation, np.ndarray, np
         first = spaces.checked_seed(seed)
         return [None if first is None else first + row for row in range(self.num_envs)]
 
-    def _given(self, instances: Any) -> State:
+    def _given(self, instances: Any) -> list[State | None]:
         if isinstance(instances, Mapping):
-            return select(self.task.from_instance(dict(instances)), np.zeros(self.num_envs, int))
-        return join([self.task.from_instance(each) for each in self._one_each("'instance'", instances)])
+            return [self.task.from_instance(dict(instances))] * self.num_envs
+        each = self._one_each("'instance'", instances)
+        return [None if instance is None else self.task.from_instance(instance) for instance in each]
 
     def _reset_mask(self, mask: Any) -> np.ndarray:
         self._begun()

@@ -7,7 +7,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from frgr_gym import InputError, Task
 
-NOT_THE_TASKS = ("task", "n", "render_mode", "num_envs", "autoreset_mode", "vectorization_mode")
+NOT_THE_TASKS = ("task", "n", "render_mode", "num_envs", "autoreset_mode", "vectorization_mode", "max_episode_steps")
 
 
 class Origin(NamedTuple):

@@ -1,20 +1,27 @@
 """Stable-Baselines3's `VecEnv` over the native vector environment."""
 
+import functools
+import inspect
 import time
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import iterate
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from frgr_gym import InputError, make_task, resolve_id
+from frgr_gym.core.state import select
+from frgr_gym.stepping.spaces import checked_generator
 from frgr_gym.vector import TaskVectorEnv
 from frgr_gym.wrappers import MaskInObservation, PadObjects
-from frgr_gym.wrappers.adapter import Info, vector_attribute
+from frgr_gym.wrappers.adapter import Info, layers, owner_of
 
-ONE_EACH = ("action_masks", "expert_action", "instance")  # what the batch answers with a row for each environment
+METHODS_BY_ROW = ("action_masks", "expert_action", "render")  # they change nothing, and give a row for each environment
+BY_ROW = {"instance": "instance", "np_random": "generators", "np_random_seed": "seeds"}  # the batch's lists of these
+SINGLE = {"observation_space": "single_observation_space", "action_space": "single_action_space"}
 
 
 def make_vec_env(
@@ -23,7 +30,8 @@ def make_vec_env(
     """A task by its name or id. `arguments` go to its constructor, and n is `pad_to` unless it is given."""
     if pad_to is not None:
         arguments.setdefault("n", pad_to)
-    make_task(env, **arguments)  # says what is wrong with a name or an argument
+    # This says what is wrong with a name or an argument.
+    make_task(env, **{name: value for name, value in arguments.items() if name != "max_episode_steps"})
     envs = gym.make_vec(resolve_id(env), num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **arguments)
     padded: Any = envs if pad_to is None else PadObjects(envs, pad_to)
     return TaskVecEnv(MaskInObservation(padded) if mask_in_observation else padded)  # type: ignore[arg-type]
@@ -52,7 +60,7 @@ class TaskVecEnv(VecEnv):
         self._started = time.time()
 
     def reset(self) -> Any:
-        observations, info = self.envs.reset(seed=self._seeds, options=self._batched_options())  # type: ignore[arg-type]
+        observations, info = self.envs.reset(seed=self._seeds, options=_batched(self._options))  # type: ignore[arg-type]
         self._reset_seeds()
         self._reset_options()
         self._returns[:], self._lengths[:] = 0, 0
@@ -85,33 +93,81 @@ class TaskVecEnv(VecEnv):
         self.envs.close()
 
     def get_images(self) -> Any:
+        if self.render_mode != "rgb_array":
+            gym.logger.warn(f'Images need render_mode="rgb_array", but it is {self.render_mode!r}.')
+            return [None] * self.num_envs
         return self.envs.render()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        value = vector_attribute(self.envs, attr_name)
-        return self._share(value, attr_name in ONE_EACH and not callable(value), indices)
+        rows = self._rows(indices)
+        if attr_name in BY_ROW:
+            values = getattr(self.envs.unwrapped, BY_ROW[attr_name])
+            return [values[row] for row in rows]
+        name = SINGLE.get(attr_name, attr_name)
+        value = getattr(owner_of(self.envs, name), name)
+        if attr_name == "state":
+            return [select(value, [row]) for row in rows]
+        if inspect.ismethod(value):
+            return [functools.partial(self._call_one, row, attr_name) for row in rows]
+        return [value] * len(rows)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if set(self._get_indices(indices)) != set(range(self.num_envs)):
-            raise InputError("These environments are one batch, so an attribute is set for all. Leave out `indices`.")
-        setattr(self.envs.unwrapped, attr_name, value)
+        if attr_name == "np_random":
+            for row in self._rows(indices):
+                self.envs.unwrapped.seed_one(row, checked_generator(value))  # type: ignore[attr-defined]
+        elif self._acts_on_all(f"setting {attr_name}", indices):
+            setattr(owner_of(self.envs, attr_name), attr_name, value)
 
     def env_method(self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **named: Any) -> list[Any]:
-        if method_name in ("reset", "step"):
-            raise InputError(f"These environments are one batch. Call the VecEnv's own {method_name}().")
-        result = vector_attribute(self.envs, method_name)(*arguments, **named)
-        return self._share(result, method_name in (*ONE_EACH, "render") and result is not None, indices)
+        rows = self._rows(indices)
+        if method_name == "step":
+            raise InputError("These environments are one batch. Call the VecEnv's own step().")
+        if method_name == "reset":
+            return [self._reset_one(row, *arguments, **named) for row in rows]
+        if method_name == "get_wrapper_attr":
+            return self.get_attr(arguments[0], rows)
+        if method_name == "set_wrapper_attr":
+            self.set_attr(arguments[0], arguments[1], rows)
+            return [True] * len(rows)
+        method = getattr(owner_of(self.envs, method_name), method_name)
+        if method_name in METHODS_BY_ROW:
+            results = method(*arguments, **named)
+            return [None if results is None else results[row] for row in rows]
+        return [method(*arguments, **named)] * len(rows) if self._acts_on_all(f"{method_name}()", rows) else []
 
     def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
-        return self._share(wrapper_class is Monitor, False, indices)  # since `info["episode"]` is given
+        # It counts as monitored, since `info["episode"]` is given.
+        kinds = [Monitor, *(type(getattr(layer, "adapter", layer)) for layer in layers(self.envs))]
+        kinds += [gym.wrappers.TimeLimit] * bool(self.get_attr("max_episode_steps", 0)[0])
+        return [any(issubclass(kind, wrapper_class) for kind in kinds)] * len(self._rows(indices))
 
-    def _share(self, value: Any, by_row: bool, indices: VecEnvIndices) -> list[Any]:
-        return [value[row] if by_row else value for row in self._get_indices(indices)]
+    def _rows(self, indices: VecEnvIndices) -> list[int]:
+        every = range(self.num_envs)
+        return [every[index] for index in self._get_indices(indices)]
 
-    def _batched_options(self) -> Info:
-        if any(options.keys() != self._options[0].keys() for options in self._options):
-            raise InputError("These environments are one batch. Give an option to all of them, or to none.")
-        return {name: [options[name] for options in self._options] for name in self._options[0]}
+    def _acts_on_all(self, what: str, indices: VecEnvIndices) -> bool:
+        """False for no environment; some but not all of them are refused."""
+        if 0 < len(rows := set(self._rows(indices))) < self.num_envs:
+            raise InputError(f"These environments are one batch, so {what} acts on all of them. Leave out `indices`.")
+        return bool(rows)
+
+    def _call_one(self, row: int, method_name: str, /, *arguments: Any, **named: Any) -> Any:
+        return self.env_method(method_name, *arguments, indices=row, **named)[0]
+
+    def _reset_one(self, row: int, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        if self.get_attr("np_random", row)[0] is None:
+            raise InputError("These environments are one batch. Call the VecEnv's own reset() before resetting one.")
+        only = np.arange(self.num_envs) == row
+        seeds: Any = [seed if chosen else None for chosen in only]
+        batched = _batched([options or {} if chosen else {} for chosen in only])
+        observations, info = self.envs.reset(seed=seeds, options=batched | {"reset_mask": only})
+        self._returns[row] = self._lengths[row] = 0
+        return list(iterate(self.envs.observation_space, observations))[row], _split(info, [row])[0]
+
+
+def _batched(options: list[Info]) -> Info:
+    """From a dict for each environment to a list for each option, with None for an environment that lacks it."""
+    return {name: [each.get(name) for each in options] for name in set().union(*options)}
 
 
 def _split(info: Info, rows: Any) -> list[Info]:

@@ -1,11 +1,13 @@
-"""What a task must keep to. A mistake in a user's class is reported when the task is made, by the method's name."""
+"""Checks of a task class. A mistake in a user's class is reported when the task is made, by the method's name."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from frgr_gym.core import dense
+from frgr_gym.core.hidden_state import check_hidden_state
 from frgr_gym.core.one_step import OneStepTask
 from frgr_gym.core.planning import PlanningTask
 from frgr_gym.core.sequential import SequentialTask
@@ -78,8 +80,37 @@ def check_methods(task: Task) -> None:
         _check_array(f"{task.name}.mask(state)", task.mask(state), (task.action_count,), "int8", state)
         _check_array(f"{task.name}.solved(state)", task.solved(state), (), "bool", state)
         _check_types(task, state)
+        _check_dynamics(task, state)
     elif isinstance(task, OneStepTask):
         _check_array(f"{task.name}.target(state)", task.target(state), (task.action_count,), "int8", state)
+        _check_scored(task)
+    check_hidden_state(task)
+
+
+def _check_dynamics(task: SequentialTask, state: State) -> None:
+    try:
+        inspect.signature(task.move).bind(state, None, None, **({"rng": None} if task.stochastic else {}))
+    except TypeError:
+        raise InputError(f"{task.name}.move must take (state, rows, actions), and for chance also `rng`.") from None
+    if task.stochastic and task.deterministic:
+        raise InputError(f"{task.name} is marked deterministic, but its moves take `rng`. Remove one of the two.")
+    horizon = checks.array(task.default_horizon(state))
+    if horizon.shape not in ((), (TRIAL_BATCH,)) or horizon.dtype.kind not in "iuf" or not (abs(horizon) < 2**63).all():
+        raise InputError(f"{task.name}.default_horizon must return a finite number of steps, or one for each row.")
+
+
+def _check_scored(task: OneStepTask) -> None:
+    scored = checks.array(task.scored)
+    if scored.shape != (task.action_count,):
+        raise InputError(
+            f"{task.name}.scored must be flat, of shape {(task.action_count,)}, but its shape is {scored.shape}."
+        )
+    if scored.dtype.kind not in "biuf" or not np.isin(scored, (0, 1)).all():
+        raise InputError(f"{task.name}.scored must hold only 0 and 1, or False and True.")
+    if not scored.any():
+        raise InputError(f"{task.name}.scored is all false at n={task.n}, so any answer would be right. Mark an atom.")
+    if getattr(task.scored, "dtype", None) != np.bool_:
+        task.scored = scored != 0
 
 
 def _check_types(task: SequentialTask, state: State) -> None:

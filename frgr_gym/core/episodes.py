@@ -10,14 +10,18 @@ from frgr_gym.core.state import State, assign, copy_of, select
 from frgr_gym.support import checks
 from frgr_gym.support.errors import InputError
 
+Generators = np.random.Generator | list[np.random.Generator]
+NO_ROWS = np.zeros(0, np.int64)
+
 
 class Episodes:
     """Episodes from copies of the given starts. Nothing resets by itself: `keep` or `restart` the rows when some end.
 
-    `rng` is what a stochastic task's `move` draws from. Without one, its outcomes differ from run to run.
+    `rng` is what a stochastic task's `move` draws from: one generator, or a list with one for each row. Without it,
+    the outcomes differ from run to run.
     """
 
-    def __init__(self, task: SequentialTask, state: State, rng: np.random.Generator | None = None) -> None:
+    def __init__(self, task: SequentialTask, state: State, rng: Generators | None = None) -> None:
         self.task = task
         self.rng = np.random.default_rng() if rng is None and task.stochastic else rng
         self.state = copy_of(state)
@@ -39,14 +43,14 @@ class Episodes:
     def expert(self) -> np.ndarray:
         return self.task.expert(self.state)
 
-    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Reward, terminated, truncated, solved and valid, for each row."""
-        actions = self._checked(actions)
+    def step(self, actions: Any, idle: np.ndarray = NO_ROWS) -> tuple[np.ndarray, ...]:
+        """Reward, terminated, truncated, solved and valid, for each row. The actions of the rows `idle` are ignored."""
+        actions = self._checked(actions, idle)
         valid = self._legal()[np.arange(len(actions)), actions] != 0
+        if len(idle):
+            valid[idle] = False
         if len(rows := valid.nonzero()[0]):
-            chance = {"rng": self.rng} if self.task.stochastic else {}
-            self.task.move(self.state, rows, actions[rows], **chance)
-            self._mask = None
+            self._move(rows, actions[rows])
         self.steps_left -= 1
         solved = self.task.solved(self.state)
         return *self.task.outcome(solved, self.steps_left <= 0), solved, valid
@@ -54,6 +58,8 @@ class Episodes:
     def keep(self, rows: Any) -> None:
         """Drop all but these rows, given as indices or as a boolean mask."""
         self.state, self.steps_left, self._mask = select(self.state, rows), self.steps_left[rows], None
+        if isinstance(self.rng, list):
+            self.rng = list(np.array(self.rng)[rows])
 
     def restart(self, rows: np.ndarray, starts: State) -> None:
         """Begin new episodes in these rows."""
@@ -61,17 +67,30 @@ class Episodes:
         self.steps_left[rows] = self.task.horizons(starts)
         self._mask = None
 
+    def _move(self, rows: np.ndarray, actions: np.ndarray) -> None:
+        move: Any = self.task.move
+        if not self.task.stochastic:
+            move(self.state, rows, actions)
+        elif isinstance(self.rng, list):
+            for k, row in enumerate(rows.tolist()):
+                move(self.state, rows[k : k + 1], actions[k : k + 1], rng=self.rng[row])
+        else:
+            move(self.state, rows, actions, rng=self.rng)
+        self._mask = None
+
     def _legal(self) -> np.ndarray:
         if self._mask is None:
             self._mask = self.task.mask(self.state)
         return self._mask
 
-    def _checked(self, actions: Any) -> np.ndarray:
+    def _checked(self, actions: Any, idle: np.ndarray) -> np.ndarray:
         array, count = checks.array(actions), self.task.action_count
         if array.shape == (len(self),) and array.dtype.kind in "iu":
             array = array.astype(np.int64, copy=False)
             if array.view(np.uint64).max(initial=0) < count:  # negative numbers wrap round to huge ones
                 return array
+            if len(idle):
+                return self._checked(np.where(np.isin(np.arange(len(array)), idle), 0, array), NO_ROWS)
         raise InputError(
             f"The actions must be {len(self)} integers from 0 to {count - 1}, but they are {checks.show(actions)}."
         )

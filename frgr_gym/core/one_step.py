@@ -1,7 +1,8 @@
-"""Tasks that show facts and ask for a whole conclusion."""
+"""Tasks that show facts and ask for every atom of a target predicate."""
 
 from abc import abstractmethod
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,13 +15,20 @@ class OneStepTask(RelationalTask):
 
     _sole_schema = "target"
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        scored: Any = cls.scored
+        if isinstance(scored, property) and not scored.fset:  # so that the checked booleans can replace its value
+            cls.scored = cached = cached_property(scored.__get__)  # type: ignore[assignment]
+            cached.__set_name__(cls, "scored")
+
     @abstractmethod
     def target(self, state: State) -> np.ndarray:
-        """The right conclusion: (batch, action_count) int8."""
+        """The target's true atoms: (batch, action_count) int8."""
 
     @cached_property
     def scored(self) -> np.ndarray:
-        """(action_count,) bool: the atoms that count."""
+        """(action_count,) bool: the atoms that count. Other 0s and 1s become booleans when the task is made."""
         return np.ones(self.action_count, bool)
 
     def observe(self, state: State) -> dict[str, np.ndarray]:

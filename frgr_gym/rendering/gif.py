@@ -1,39 +1,63 @@
 """An episode as an animated GIF."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from frgr_gym.core.episodes import Episodes
+from frgr_gym.core.one_step import OneStepTask
+from frgr_gym.core.scoring import score
+from frgr_gym.core.sequential import SequentialTask
 from frgr_gym.core.state import State
 from frgr_gym.core.task import Task
 from frgr_gym.rendering.screen import Screen
-from frgr_gym.stepping.prefetch import with_targets
-from frgr_gym.stepping.single import episode_of
+from frgr_gym.support.errors import InputError
 
 MOST_FRAMES = 150
 STEP_MS, SHORTEST_STEP_MS, WHOLE_MS = 700, 120, 20_000
 FIRST_MS, LAST_MS = 1200, 2500
 
 
-def episode_gif(task: Task, start: State, actions: Sequence[Any]) -> bytes:
-    """These actions, played from a batch of one. A long episode goes faster, and then skips frames."""
-    episode, screen = episode_of(task), Screen(task)
-    episode.begin(with_targets(task, start))
+def episode_gif(task: Task, start: State, actions: Sequence[Any], states: Sequence[State] = ()) -> bytes:
+    """These actions, from a batch of one. A long episode goes faster, and then skips frames.
+
+    `states` holds the state after each action. A task with chance needs it, since a replay would be another episode.
+    """
+    screen = Screen(task)
     screen.begin(start)
     shown = set(np.linspace(0, len(actions), MOST_FRAMES).round().astype(int).tolist())
-    frames = [indexed(screen.picture(episode.state))]
-    for step, action in enumerate(actions, 1):
-        _, _, _, info = episode.step(action)
-        screen.scene.record(action, info.get("valid_action"), info["is_success"], ended=step == len(actions))
+    frames = [indexed(screen.picture(start))]
+    for step, (state, valid, solved) in enumerate(_outcomes(task, start, actions, states), 1):
+        screen.scene.record(actions[step - 1], valid, solved, ended=step == len(actions))
         if step in shown:
-            frames.append(indexed(screen.picture(episode.state)))
+            frames.append(indexed(screen.picture(state)))
     between = [max(SHORTEST_STEP_MS, min(STEP_MS, WHOLE_MS // len(frames)))] * (len(frames) - 2)
     file = io.BytesIO()
     frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=[FIRST_MS, *between, LAST_MS], loop=0)
     return file.getvalue()
+
+
+def _outcomes(
+    task: Task, start: State, actions: Sequence[Any], states: Sequence[State]
+) -> Iterator[tuple[State, bool | None, bool]]:
+    """After each action: the state, whether the mask allowed the action, and whether the instance is solved."""
+    if isinstance(task, OneStepTask):
+        yield start, None, score(actions[0], task.target(start)[0], task.scored) == 1
+        return
+    assert isinstance(task, SequentialTask)
+    if states:
+        for action, before, after in zip(actions, [start, *states[:-1]], states, strict=True):
+            yield after, task.mask(before)[0, action] != 0, task.solved(after)[0]
+    elif not task.stochastic:
+        episodes = Episodes(task, start)
+        for action in actions:
+            *_, solved, valid = episodes.step([action])
+            yield episodes.state, valid[0], solved[0]
+    else:
+        raise InputError(f"{task.name} may have chance, so its actions cannot be replayed. Give the states too.")
 
 
 def indexed(image: Image.Image) -> Image.Image:

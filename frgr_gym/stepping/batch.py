@@ -18,17 +18,17 @@ Outcome = tuple[np.ndarray, np.ndarray, np.ndarray, Info]  # reward, terminated,
 class SequentialBatch:
     """Episodes of a sequential task."""
 
-    def __init__(self, task: SequentialTask, starts: State) -> None:
+    def __init__(self, task: SequentialTask, starts: State, rngs: list[np.random.Generator]) -> None:
         self.starts = starts
-        self._episodes = Episodes(task, starts)
+        self._episodes = Episodes(task, starts, rngs)
         self.state = self._episodes.state
 
     def restart(self, rows: np.ndarray, starts: State) -> None:
         assign(self.starts, rows, starts)
         self._episodes.restart(rows, starts)
 
-    def step(self, actions: Any) -> Outcome:
-        reward, terminated, truncated, solved, valid = self._episodes.step(actions)
+    def step(self, actions: Any, idle: np.ndarray) -> Outcome:
+        reward, terminated, truncated, solved, valid = self._episodes.step(actions, idle)
         return reward, terminated, truncated, {"is_success": solved, "valid_action": valid}
 
     def state_info(self) -> Info:
@@ -42,7 +42,7 @@ class SequentialBatch:
 class OneStepBatch:
     """Episodes of a one-step task."""
 
-    def __init__(self, task: OneStepTask, starts: State) -> None:
+    def __init__(self, task: OneStepTask, starts: State, rngs: list[np.random.Generator]) -> None:
         self.task = task
         self.state = self.starts = starts
 
@@ -52,7 +52,7 @@ class OneStepBatch:
         else:
             assign(self.state, rows, starts)
 
-    def step(self, actions: Any) -> Outcome:
+    def step(self, actions: Any, idle: np.ndarray) -> Outcome:
         target = self.task.target(self.state)
         reward = score(actions, target, self.task.scored)
         ended = np.ones(len(reward), bool)

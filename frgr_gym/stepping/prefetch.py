@@ -9,6 +9,7 @@ from frgr_gym.core.task import Task
 MAX_BLOCK = 64
 MAX_BLOCK_BYTES = 2**15
 GROWTH = 8
+TARGET = "frgr_gym.target"  # a key that no task's own state has
 
 
 class Blocks:
@@ -31,7 +32,7 @@ class Blocks:
 
 def with_targets(task: Task, state: State) -> State:
     """A one-step task's targets are cheaper by the block too, so a single environment keeps them in its state."""
-    return {**state, "target": task.target(state)} if isinstance(task, OneStepTask) else state
+    return {**state, TARGET: task.target(state)} if isinstance(task, OneStepTask) else state
 
 
 class Prefetcher:
@@ -62,11 +63,10 @@ class VectorPrefetcher:
         self._store: State = {}  # (num_envs * capacity, ...)
         self._next, self._end = np.zeros(num_envs, np.int64), np.zeros(num_envs, np.int64)
 
-    def seed(self, row: int, seed: int | None) -> None:
-        """Start this environment's instances afresh; without a seed, only if it has none yet."""
-        if seed is not None or row not in self._blocks:
-            self._blocks[row] = Blocks(self.task, np.random.default_rng(seed))
-            self._end[row] = self._next[row]
+    def seed(self, row: int, rng: np.random.Generator) -> None:
+        """Drop this environment's instances, and draw the next ones from `rng`."""
+        self._blocks[row] = Blocks(self.task, rng)
+        self._end[row] = self._next[row]
 
     def take(self, rows: np.ndarray) -> State:
         """An instance for each of these environments."""

@@ -10,6 +10,7 @@ from frgr_gym.core.scoring import score
 from frgr_gym.core.sequential import SequentialTask
 from frgr_gym.core.state import State, copy_of
 from frgr_gym.core.task import Task
+from frgr_gym.stepping.prefetch import TARGET
 from frgr_gym.stepping.spaces import one_step_mask
 from frgr_gym.support import checks
 from frgr_gym.support.errors import InputError
@@ -29,11 +30,11 @@ class SequentialEpisode:
         """Take a batch of one, and give the first info."""
         self.state = copy_of(start)
         horizon = self.task.horizon or self.task.default_horizon(start)
-        self._steps_left = horizon if isinstance(horizon, int) else horizon.item()
+        self._steps_left = horizon if isinstance(horizon, int) else int(np.asarray(horizon).item())
         self._mask = self.task.mask(start)[0]
         return {"is_success": False, "action_mask": self._mask.copy()}
 
-    def step(self, action: Any) -> Outcome:
+    def step(self, action: Any, rng: np.random.Generator | None) -> Outcome:
         task, state = self.task, self.state
         try:
             index = operator.index(action)
@@ -46,7 +47,10 @@ class SequentialEpisode:
         valid, solved = self._mask.item(index) != 0, False
         if valid:
             self._action[0] = index
-            task.move(state, ONLY_ROW, self._action)
+            if task.stochastic:
+                task.move(state, ONLY_ROW, self._action, rng=rng)  # type: ignore[call-arg]
+            else:
+                task.move(state, ONLY_ROW, self._action)
             self._mask, solved = task.mask(state)[0], task.solved(state).item()
         self._steps_left -= 1
         reward, terminated, truncated = task.outcome(solved, self._steps_left <= 0)
@@ -70,7 +74,7 @@ class OneStepEpisode:
         self.state = start
         return {"is_success": False}
 
-    def step(self, action: Any) -> Outcome:
+    def step(self, action: Any, rng: np.random.Generator | None) -> Outcome:
         target = self.expert_action()
         reward = score(action, target, self.task.scored)
         return reward, True, False, {"is_success": reward == 1, "target": target}
@@ -79,7 +83,7 @@ class OneStepEpisode:
         return one_step_mask(self.task)
 
     def expert_action(self) -> np.ndarray:
-        return self.state["target"][0].copy()
+        return self.state[TARGET][0].copy()
 
 
 def episode_of(task: Task) -> SequentialEpisode | OneStepEpisode:

@@ -94,6 +94,12 @@ def checked_seed(seed: Any) -> int | None:
     raise InputError(f"A seed must be None or a non-negative integer of up to 128 bits, but it is {checks.show(seed)}.")
 
 
+def checked_generator(rng: Any) -> np.random.Generator:
+    if not isinstance(rng, np.random.Generator):
+        raise InputError(f"np_random must be a Generator, such as np.random.default_rng(0); got {checks.show(rng)}.")
+    return rng
+
+
 def checked_options(options: Any, known: Collection[str]) -> Mapping[str, Any]:
     if options is not None and not isinstance(options, Mapping):
         raise InputError(f'options must be a dict such as {{"instance": ...}}, but it is {checks.show(options)}.')

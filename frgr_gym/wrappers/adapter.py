@@ -1,13 +1,13 @@
 """A wrapper is written once, on arrays with or without a batch axis, and serves single and vector environments."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
-from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from frgr_gym.support import checks
@@ -99,11 +99,17 @@ class VectorAdapter(VectorWrapper):
         return self.adapter.observation(observations, info), rewards, terminated, truncated, info
 
 
-def vector_attribute(envs: VectorEnv, name: str) -> Any:
-    """What `get_wrapper_attr` is to a single environment."""
-    while isinstance(envs, VectorWrapper) and not hasattr(envs, name):
+def layers(envs: VectorEnv) -> Iterator[VectorEnv]:
+    """The wrappers, from the outermost, and then the environment."""
+    while isinstance(envs, VectorWrapper):
+        yield envs
         envs = envs.env
-    return getattr(envs, name)
+    yield envs
+
+
+def owner_of(envs: VectorEnv, name: str) -> VectorEnv:
+    """The outermost layer that has this attribute, as `get_wrapper_attr` finds it for a single environment."""
+    return next((layer for layer in layers(envs) if hasattr(layer, name)), envs.unwrapped)
 
 
 class _AsSingle(gym.Env[Any, Any]):
@@ -114,7 +120,10 @@ class _AsSingle(gym.Env[Any, Any]):
         self.observation_space, self.action_space = envs.single_observation_space, envs.single_action_space
 
     def get_wrapper_attr(self, name: str) -> Any:
-        return vector_attribute(self._envs, name)
+        owner = owner_of(self._envs, name)
+        if isinstance(owner, SyncVectorEnv | AsyncVectorEnv) and name in ("action_masks", "expert_action"):
+            return lambda: np.array(owner.call(name))
+        return getattr(owner, name)
 
 
 def _construct(cls: type[Adapter], arguments: tuple[Any, ...], named: Info, env: gym.Env) -> Adapter:

@@ -1,6 +1,7 @@
 """Every built-in environment, so that registering one is enough to have it tested."""
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 import frgr_gym
@@ -12,6 +13,41 @@ SEQUENTIAL = [case for case in CASES if isinstance(frgr_gym.make_task(case.value
 
 every_case = pytest.mark.parametrize(("id", "arguments"), CASES)
 every_sequential_case = pytest.mark.parametrize(("id", "arguments"), SEQUENTIAL)
+
+
+class Lamps(frgr_gym.SequentialTask):
+    """Switch off n lit lamps."""
+
+    default_n = 3
+    predicates = {"unary": ("IsLit",)}  # noqa: RUF012
+
+    def draw(self, rng, count):
+        return {"lit": np.ones((count, self.n), bool)}
+
+    def observe(self, state):
+        return {"unary": frgr_gym.channels(state["lit"])}
+
+    def mask(self, state):
+        return state["lit"].astype(np.int8)
+
+    def move(self, state, rows, actions):
+        state["lit"][rows, actions] = False
+
+    def solved(self, state):
+        return ~state["lit"].any(axis=1)
+
+    def default_horizon(self, state):
+        return 30 * self.n
+
+    def expert(self, state):
+        return state["lit"].argmax(axis=1)
+
+
+class Slippery(Lamps):
+    """A switch works half the time."""
+
+    def move(self, state, rows, actions, rng):
+        state["lit"][rows, actions] = rng.random(len(rows)) < 0.5
 
 
 def make(name, **arguments):

@@ -1,5 +1,6 @@
 """Tasks written outside the package."""
 
+import functools
 import sys
 from pathlib import Path
 
@@ -89,6 +90,8 @@ def test_nullary_and_ternary_predicates():
         ({"draw": lambda self, rng, count: {"edges": np.zeros(7)}}, "first axis is count"),
         ({"observe": lambda self, state: {}}, "observe must return a dict with the keys"),
         ({"action_arity": 1}, r"mask\(state\) must be an array of shape \(2, 10\)"),
+        ({"move": lambda self, state, rows, actions, generator: None}, "for chance also `rng`"),
+        ({"default_horizon": lambda self, state: np.inf}, "finite number of steps"),
         ({"mask": lambda self, state: np.ones((2, 100), bool)}, r"astype\(np.int8\)"),
         ({"mask": lambda self, state: np.full((2, 100), 2, np.int8)}, "only 0 and 1"),
         ({"solved": lambda self, state: state["edges"][:, 0, 0]}, "Return a copy"),
@@ -113,3 +116,64 @@ def test_the_expert_is_optional(example):
     assert example().has_expert and not env.task.has_expert
     with pytest.raises(InputError, match="no expert"):
         env.expert_action()
+
+
+def with_scored(how, value):
+    def given(self):
+        return value
+
+    def in_the_constructor(self, n=None):
+        Triangles.__init__(self, n)
+        self.scored = value
+
+    members = {
+        "attribute": {"scored": value},
+        "property": {"scored": property(given)},
+        "cached": {"scored": functools.cached_property(given)},
+        "constructor": {"__init__": in_the_constructor},
+    }[how]
+    members |= {"action_arity": 1, "target": lambda self, state: np.ones((len(state["nullary"]), 3), np.int8)}
+    return TaskEnv(type("Scored", (Triangles,), members), n=3)
+
+
+@pytest.mark.parametrize("how", ["attribute", "property", "cached", "constructor"])
+@pytest.mark.parametrize("scored", [[1, 1, 0], *(np.array([1, 1, 0], kind) for kind in (bool, np.int8, int, float))])
+def test_scored_may_be_any_zeros_and_ones(how, scored):
+    env = with_scored(how, scored)
+    assert env.task.scored.dtype == bool and env.task.scored.tolist() == [True, True, False]
+    for action, reward in (([1, 1, 0], 1), ([1, 0, 1], 0.5)):
+        env.reset()
+        assert env.step(action)[1] == reward
+
+
+@pytest.mark.parametrize(
+    ("scored", "message"),
+    [
+        ([0, 0, 0], "all false"),
+        ([1, 1], r"shape \(3,\)"),
+        ([[1, 1, 1]], "flat"),
+        (None, "flat"),
+        ([0, 1, 2], "0 and 1"),
+    ],
+)
+def test_a_wrong_scored_is_refused(scored, message):
+    with pytest.raises(InputError, match=message):
+        with_scored("property", scored)
+
+
+def test_a_state_may_have_a_key_named_target():
+    class Marked(frgr_gym.OneStepTask):
+        predicates = {"unary": ("IsTarget",)}  # noqa: RUF012
+
+        def draw(self, rng, count):
+            return {"target": rng.random((count, self.n)) < 0.5}
+
+        def observe(self, state):
+            return {"unary": frgr_gym.channels(state["target"])}
+
+        def target(self, state):
+            return (~state["target"]).astype(np.int8)
+
+    env = TaskEnv(Marked)
+    observation, _ = env.reset(seed=0)
+    assert env.step(1 - observation["unary"][:, 0])[1] == 1

@@ -8,8 +8,9 @@ from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 
 from frgr_gym import InputError
+from frgr_gym.env import TaskEnv
 from frgr_gym.vector import TaskVectorEnv
-from tests.frgr_gym.cases import every_case, every_sequential_case, play
+from tests.frgr_gym.cases import Slippery, every_case, every_sequential_case, play
 
 both_modes = pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
 
@@ -65,6 +66,44 @@ def test_they_agree_on_partial_resets(id):
         actions = native.expert_action()
         assert_agree(native.step(actions), sync.step(actions))
         assert_agree(native.reset(options={"reset_mask": which}), sync.reset(options={"reset_mask": which}))
+
+
+@pytest.mark.parametrize("id", ["frgr/Sorting-v0", "frgr/Path-v0", "frgr/HasFather-v0"])
+@pytest.mark.parametrize("limit", [-1, 1, 3])
+@both_modes
+def test_they_agree_under_max_episode_steps(id, limit, mode):
+    assert_play_alike(*native_and_sync(id, mode, n=5, max_episode_steps=limit), steps=20)
+
+
+@both_modes
+def test_they_agree_on_a_task_with_chance(mode):
+    singles = [lambda: TaskEnv(Slippery)] * 3
+    native, sync = TaskVectorEnv(Slippery, 3, mode), gym.vector.SyncVectorEnv(singles, autoreset_mode=mode)
+    assert_play_alike(native, sync, steps=80)
+
+
+def test_an_assigned_generator_or_the_reported_seed_gives_the_same_instances_again():
+    def instances(seed):
+        envs.np_random = np.random.default_rng(seed)
+        envs.reset()
+        return envs.instance
+
+    envs = gym.make_vec("frgr/Sorting-v0", 3)
+    envs.reset()
+    unseeded = envs.instance
+    envs.reset(seed=envs.np_random_seed)
+    assert envs.instance == unseeded
+    first = instances(1)
+    assert first == instances(1) != instances(2) and first[0] != first[1] and envs.np_random_seed == -1
+
+
+def test_the_action_of_an_ended_environment_is_ignored_whatever_its_number():
+    envs = gym.make_vec("frgr/Sorting-v0", 2, n=3)
+    envs.reset(options={"instance": [{"values": [1, 0, 2]}, None]})
+    assert envs.step(np.array([1, 0]))[2].tolist() == [True, False]
+    with pytest.raises(InputError, match="from 0 to 8"):
+        envs.step(np.array([0, -1]))
+    assert envs.step(np.array([-1, 0]))[1].tolist() == [0, -0.01]
 
 
 def test_without_autoreset_an_ended_episode_must_be_reset():

@@ -176,3 +176,13 @@ def test_bad_input_is_explained():
         for action in (-1, 25, 0.5, None, True, "1", [], [4, 4, 4], [[0], [0, 1]]):
             with pytest.raises(InputError, match="action"):
                 padded.step(action)
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_masks_and_the_expert_pass_through_gymnasiums_own_vector_environments(mode):
+    inner = gym.wrappers.vector.RecordEpisodeStatistics(gym.make_vec("frgr/Sorting-v0", 2, mode, n=4))
+    envs, native = FloatObservation(MaskInObservation(inner)), gym.make_vec("frgr/Sorting-v0", 2, n=4)
+    envs.reset(seed=0), native.reset(seed=0)
+    assert data_equivalence(envs.action_masks(), native.action_masks())
+    assert data_equivalence(envs.expert_action(), native.expert_action())
+    envs.close()

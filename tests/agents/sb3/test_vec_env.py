@@ -70,11 +70,66 @@ def test_it_pickles_and_renders():
     assert envs.render().size == 2 * envs.get_images()[0].size
 
 
+def ours_and_dummy(**arguments):
+    ours = make_vec_env("Sorting", 3, n=4, pad_to=5, **arguments)
+    theirs = DummyVecEnv([lambda: Monitor(PadObjects(gym.make("frgr/Sorting-v0", n=4, **arguments), 5))] * 3)
+    for envs in (ours, theirs):
+        envs.seed(0)
+        envs.set_options([{}, {"instance": {"values": [3, 2, 1, 0]}}, {}])
+        envs.reset()
+    return ours, theirs
+
+
+@pytest.mark.parametrize("indices", [None, 1, [0], [2, 0], [-1], []])
+def test_indices_choose_environments_as_in_dummy_vec_env(indices):
+    def use(envs):
+        seen = [envs.get_attr(name, indices) for name in ("instance", "state", "np_random_seed", "n")]
+        seen += [envs.env_method(name, indices=indices) for name in ("action_masks", "expert_action")]
+        seen += [[method() for method in envs.get_attr("action_masks", indices)]]
+        seen += [envs.env_method("get_wrapper_attr", "instance", indices=indices)]
+        seen += [
+            [repr(space) for name in ("observation_space", "action_space") for space in envs.get_attr(name, indices)]
+        ]
+        seen += [envs.env_is_wrapped(kind, indices) for kind in (Monitor, PadObjects, gym.wrappers.TimeLimit)]
+        seen += [envs.env_method("reset", seed=9, indices=indices), envs.get_attr("instance")]
+        envs.set_attr("np_random", np.random.default_rng(4), 1)
+        envs.reset()
+        return [*seen, envs.get_attr("instance")]
+
+    for mine, expected in zip(*map(use, ours_and_dummy()), strict=True):
+        np.testing.assert_equal(mine, expected)
+
+
+def test_a_method_of_the_whole_batch_is_not_called_for_some_environments():
+    class Counting(gym.vector.VectorWrapper):
+        calls = 0
+
+        def count(self):
+            self.calls += 1
+
+    envs = TaskVecEnv(Counting(gym.make_vec("frgr/Path-v0", 2, autoreset_mode="SameStep")))
+    for name in ("count", "close"):
+        with pytest.raises(InputError, match="acts on all of them"):
+            envs.env_method(name, indices=[0])
+    assert envs.env_method("count", indices=[]) == [] and envs.get_attr("calls") == [0, 0] and not envs.envs.closed
+    envs.set_attr("calls", 5)
+    assert envs.env_method("count") == [None, None] and envs.get_attr("calls") == [6, 6]
+    with pytest.raises(IndexError):
+        envs.get_attr("n", 2)
+
+
+def test_max_episode_steps_truncates_as_time_limit_does():
+    for envs in ours_and_dummy(max_episode_steps=2):
+        steps = [envs.step(np.zeros(3, int)) for _ in range(4)]
+        assert [[info["TimeLimit.truncated"] for info in step[3]] for step in steps] == [[False] * 3, [True] * 3] * 2
+        assert envs.env_is_wrapped(gym.wrappers.TimeLimit) == [True] * 3
+
+
 def test_bad_input_is_explained():
     envs = make_vec_env("Sorting", 2)
-    envs.set_options([{"instance": {}}, {}])
     for use, message in [
-        (envs.reset, "all of them"),
+        (lambda: envs.env_method("step", 0), "own step"),
+        (lambda: envs.set_attr("np_random", 3), "must be a Generator"),
         (lambda: envs.set_attr("x", 1, 0), "Leave out"),
         (lambda: envs.env_method("reset", indices=0), "own reset"),
         (lambda: make_vec_env("Sortin"), "Did you mean Sorting"),
