@@ -71,9 +71,10 @@ def to_dense(signature: Signature, batch: AtomBatch) -> tuple[dict[str, np.ndarr
         raise InputError(f"A dense observation has up to {max(keys)} arguments, and {wide[0]} has more. Use atoms.")
     states, objects = len(batch.objects), int(batch.objects.max())
     things, padded = batch.objects // signature.worlds, objects // signature.worlds
-    owner, rows = np.arange(states).repeat(np.diff(batch.atom_starts)), batch.atoms.copy()
-    world, thing = np.divmod(rows[:, 1:], things[owner, None].clip(1))
-    rows[:, 1:] = world * padded + thing
+    owner, rows = np.arange(states).repeat(np.diff(batch.atom_starts)), batch.atoms
+    if signature.worlds > 1 and (things < padded).any():
+        world, thing = np.divmod(rows[:, 1:], things[owner, None])
+        rows = np.column_stack([rows[:, 0], world * padded + thing])
     flat = np.zeros((states, _layout(signature.predicates, objects)[0][-1]), np.int8)
     flat[owner, _numbers(signature.predicates, rows, objects)] = 1
     parts = blocks(signature.predicates, flat, objects)
@@ -102,10 +103,14 @@ def _rows(symbols: tuple[Symbol, ...], numbers: np.ndarray, size: int) -> np.nda
 
 def _numbers(symbols: tuple[Symbol, ...], rows: np.ndarray, size: int) -> np.ndarray:
     starts, strides = _layout(symbols, size)
-    return starts[rows[:, 0]] + (rows[:, 1:] * strides[rows[:, 0]]).sum(axis=1)
+    places = rows[:, 0].astype(np.intp)
+    return sum((rows[:, k] * stride[places] for k, stride in enumerate(strides.T, 1)), starts[places])
 
 
 def _listed(symbols: tuple[Symbol, ...], holds: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows of the true entries of a (states, flat) array, and where each state's rows start."""
     true, width = np.flatnonzero(holds), holds.shape[1]
-    return _rows(symbols, true % width, size), true.searchsorted(np.arange(len(holds) + 1) * width)
+    starts = true.searchsorted(np.arange(len(holds) + 1) * width)
+    if len(true) < width:
+        return _rows(symbols, true % width, size), starts
+    return _rows(symbols, np.arange(width), size).take(true % width, axis=0), starts  # each row is worked out once

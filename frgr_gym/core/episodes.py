@@ -84,7 +84,7 @@ class Episodes:
         return self._mask
 
     def _checked(self, actions: Any, idle: np.ndarray) -> np.ndarray:
-        array, count = checks.array(actions), self.task.action_count
+        array, count = checks.array(actions), self._legal().shape[1]
         if array.shape == (len(self),) and array.dtype.kind in "iu":
             array = array.astype(np.int64, copy=False)
             if array.view(np.uint64).max(initial=0) < count:  # negative numbers wrap round to huge ones

@@ -16,6 +16,7 @@ from frgr_gym.support.errors import InputError
 from frgr_gym.wrappers.adapter import Adapter, Info
 
 PRESENT = "present"
+MOST_SCATTERED = 4096  # for more values, copying each schema's block is faster than scattering them
 
 
 class Padding:
@@ -54,12 +55,12 @@ class Padding:
     def spread(self, values: np.ndarray) -> np.ndarray:
         """A mask or a conclusion, with zeros for the actions or atoms that name padding."""
         padded = np.zeros((*values.shape[:-1], len(self.sources)), values.dtype)
-        if values.ndim == 1:
-            padded[self.places] = values
+        if values.size <= MOST_SCATTERED:
+            padded.T[self.places] = values.T
             return padded
         schemas, small = self.task.signature.schemas, self.task.things
         blocks = dense.blocks(schemas, values, small), dense.blocks(schemas, padded, self.padded.things)
-        for block, larger in zip(*blocks, strict=True):  # for a batch, slices are several times as fast as `places`
+        for block, larger in zip(*blocks, strict=True):
             larger[tuple(map(slice, block.shape))] = block
         return padded
 
