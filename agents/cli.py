@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 COMMANDS = {
-    "reinforce": "train a logic machine on a sequential task, from reward",
-    "supervised": "train a logic machine on a one-step task or your own facts, from labels",
+    "reinforce": "train a network on a sequential task, from reward",
+    "supervised": "train a network on a one-step task or your own facts, from labels",
     "evaluate": "test a run or a shipped policy at any size",
     "sweep": "train on tasks × variants × seeds in parallel, and tabulate the results",
     "neural_lp": "learn chain rules from a knowledge graph",

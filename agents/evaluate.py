@@ -1,22 +1,21 @@
-"""Test a trained logic machine on fresh instances of any size."""
+"""Test a trained policy on fresh instances of any size."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
 
 from agents.runs import command
-from agents.runs.conforming import conform
-from agents.runs.options import Assignments, check_range, parse_assignments
+from agents.runs.options import Assignments, Options, check_range, task_arguments
 from frgr_gym import InputError
 
 
-@dataclass
-class Config:
-    """Test a trained logic machine on fresh instances of any size."""
+@dataclass(kw_only=True)
+class Config(Options):
+    """Test a trained policy on fresh instances of any size."""
 
-    run: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="RUN")]
+    run: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="RUN")] = field(kw_only=False)
     """A run folder, or the name of a shipped policy such as Path."""
     n: int | None = None
     """The size; by default the task's small and large test sizes."""
@@ -38,16 +37,12 @@ class Config:
     """With --facts, the folder for what is inferred; runs/<target>-<data>-0 by default."""
     device: str = "cpu"
     """A torch device, such as cuda."""
-    threads: int = 1
-    """CPU threads to compute on."""
     quiet: bool = False
     """Print nothing."""
 
     def __post_init__(self) -> None:
-        conform(self)
+        super().__post_init__()
         check_range("episodes", self.episodes, 1, 10**7)
-        check_range("seed", self.seed, 0, 2**32 - 1)
-        check_range("threads", self.threads, 1, 256)
         if self.facts is None and self.out is not None:
             raise InputError("--out is for what --facts infers. Give --facts PATH too, or leave it out.")
         if self.facts is not None and (self.env or self.env_arg):
@@ -75,10 +70,10 @@ def evaluate(config: Config) -> dict[str, Any]:
     from agents.networks.threads import limit_threads
     from agents.policy import load_policy
     from agents.runs.display import Display
-    from agents.training.recipes import sizes_to_test
+    from agents.training.recipes import sizes_to_test, task_to_test
 
     policy = load_policy(config.run, config.device)
-    env, arguments, task = tasks.task_for(policy, config.run, config.env, parse_assignments(config.env_arg), config.n)
+    env, arguments, task = tasks.task_for(policy, config.run, config.env, task_arguments(config.env_arg), config.n)
     with limit_threads(config.threads), Display(config.quiet) as display:
         if config.instance is not None:
             solution = Solution.by(policy, *read_instance(config.instance, env, arguments, config.n))
@@ -86,7 +81,7 @@ def evaluate(config: Config) -> dict[str, Any]:
             summary = solution.summary()
         else:
             sizes = sizes_to_test(task) if config.n is None else [config.n]
-            tested = [scoring.task_to_test(env, arguments, n) for n in sizes]
+            tested = [task_to_test(env, arguments, n) for n in sizes]
             summary = {"test": {str(t.n): scoring.score(policy, t, config.episodes, config.seed) for t in tested}}
             scoring.show(display, summary["test"])
             if config.video is not None:

@@ -1,128 +1,120 @@
-"""A logic machine with a head: what the learners train, and what `load_policy` gives back."""
+"""A policy is anything that acts. `load_policy` gives back one that acts by a trained network."""
 
 import functools
-import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import torch
-from torch import Tensor, nn
 
-from agents.networks.heads import machine_output, make_head
-from agents.nlm import LogicMachine
+from agents.networks.dense import DenseNetwork
+from agents.networks.interface import Network, Observations
+from agents.networks.shape import Shape
+from agents.nlm.limits import require_memory
 from agents.runs.folder import load_weights
-from agents.training.recipes import Recipe
-from frgr_gym import ARITY, InputError, OneStepTask, Task
+from frgr_gym import ARITY, InputError, OneStepTask, Signature, Task
+from frgr_gym.core.signature import OBJECT
 from frgr_gym.support import checks
 from frgr_gym.support.wording import suggest
 
+MODELS: dict[str, type[Network]] = {"dense": DenseNetwork}
 SHIPPED = Path(__file__).parent / "shipped"
 
-Observation = Mapping[str, np.ndarray]
+
+class Policy(Protocol):
+    """All that evaluation asks of a policy."""
+
+    signature: Signature
+    one_step: bool  # whether it predicts a target's atoms, in place of choosing an action
+    masked: bool  # whether it is to be told which actions are legal
+    origin: dict[str, Any]  # what it was trained on: `env`, `arguments`, `config`
+
+    def act(self, observation: Observations, mask: np.ndarray | None = None) -> Any:
+        """The action for an observation of any n, or the actions for a batch. Equal inputs give equal actions."""
+
+    def require_room(self, objects: int, states: int = 1) -> None:
+        """Refuse a size that would not fit in memory, before an instance of it is drawn."""
 
 
-@dataclass(frozen=True)
-class Design:
-    """All that it takes to build a policy again. None of it depends on n."""
+class NetworkPolicy:
+    """Takes the action that its network gives the highest logit, or predicts the atoms whose logits are positive."""
 
-    predicates: dict[str, list[str]]
-    action_arity: int
-    worlds: int
-    one_step: bool
-    depth: int
-    breadth: int
-    width: int
-    residual: bool
-    masked: bool = True  # whether it was trained with the legality mask
+    def __init__(self, signature: Signature, shape: Shape, one_step: bool, masked: bool = True) -> None:
+        self.network = MODELS[checks.choice("model", shape.model, MODELS)](signature, shape)
+        self.signature, self.one_step, self.masked = signature, one_step, masked
+        self.origin: dict[str, Any] = {}
 
     @classmethod
-    def of(cls, task: Task, recipe: Recipe) -> Self:
-        predicates = {key: list(task.predicates[key]) for key in task.shapes}
-        shape = recipe.depth, recipe.breadth, recipe.width, recipe.residual
-        return cls(predicates, task.action_arity, task.worlds, isinstance(task, OneStepTask), *shape, recipe.mask)
+    def for_task(cls, task: Task, shape: Shape, masked: bool = True) -> Self:
+        return cls(task.signature, shape, isinstance(task, OneStepTask), masked)
 
-
-class Policy(nn.Module):
-    """Gives a logit to each flat action of a sequential task, or to each atom of a one-step task's target."""
-
-    def __init__(self, design: Design, origin: Mapping[str, Any] | None = None) -> None:
-        super().__init__()
-        self.design = design
-        self.origin = dict(origin or {})  # what it was trained on: `env`, `arguments`, `command`
-        inputs = {ARITY[key]: len(names) for key, names in design.predicates.items()}
-        output = machine_output(design.action_arity, design.worlds)
-        self.machine = LogicMachine(inputs, [output], design.depth, design.breadth, design.width, design.residual)
-        self.new_head = functools.partial(
-            make_head, inputs, self.machine.output_channels, design.action_arity, design.worlds
-        )
-        self.head = self.new_head()
-
-    def forward(self, facts: Mapping[int, Tensor], present: Tensor | None = None) -> Tensor:
-        return self.head(facts, self.machine(facts, present))
-
-    def facts(self, observations: Observation) -> dict[int, Tensor]:
-        """A batch of observations as the machine takes them."""
-        device = self.machine.weights.device
-        return {ARITY[key]: torch.from_numpy(x.astype(np.float32)).to(device) for key, x in observations.items()}
-
-    def logits(self, observations: Observation) -> np.ndarray:
+    def logits(self, observations: Observations, allowed: np.ndarray | None = None) -> np.ndarray:
         """(batch, actions), for a batch of observations."""
         with torch.inference_mode():
-            return self(self.facts(observations)).numpy(force=True)
+            return self.network(observations, allowed).numpy(force=True)
 
-    def act(self, observation: Observation, mask: np.ndarray | None = None) -> Any:
-        """The greedy action for an observation of any n, or the actions for a vector environment's.
-
-        Without a mask, any action that names no thing twice may be chosen.
-        """
+    def act(self, observation: Observations, mask: np.ndarray | None = None) -> Any:
+        """Without a mask, any action that names no thing twice may be chosen."""
         observations, batched = self.batch_of(observation)
-        logits = self.logits(observations)
-        if self.design.one_step:
-            conclusions = (logits > 0).astype(np.int8)
-            return conclusions if batched else conclusions[0]
-        allowed = self.distinct(logits.shape[1]) if mask is None else _numbers("The mask", mask)
-        if allowed.shape not in (logits.shape, logits.shape[1:]):
-            raise InputError(
-                f"The mask must have one entry for each of {logits.shape[1]} actions; got {allowed.shape}."
-            )
-        actions = np.where(allowed, logits, -np.inf).argmax(1)
+        if self.one_step:
+            predictions = (self.logits(observations) > 0).astype(np.int8)
+            return predictions if batched else predictions[0]
+        batch, objects = observations[max(observations, key=ARITY.__getitem__)].shape[:2]
+        distinct = distinct_actions(self.signature, objects // self.signature.worlds)
+        allowed = distinct if mask is None else _numbers("The mask", mask)
+        if allowed.shape not in (distinct.shape, shape := (batch, len(distinct))):
+            raise InputError(f"The mask must have one entry for each of {len(distinct)} actions; got {allowed.shape}.")
+        allowed = np.not_equal(allowed, 0, out=np.empty(shape, bool))
+        actions = np.where(allowed, self.logits(observations, allowed), -np.inf).argmax(1)
         return actions if batched else int(actions[0])
 
-    def distinct(self, actions: int) -> np.ndarray:
-        """The mask of the flat actions that name no thing twice."""
-        return _distinct(actions, self.design.action_arity)
+    def require_room(self, objects: int, states: int = 1) -> None:
+        require_memory(self.network.bytes_needed(objects, states), objects)
 
-    def batch_of(self, observation: Observation) -> tuple[Observation, bool]:
-        keys = self.design.predicates.keys()
-        if not isinstance(observation, Mapping) or observation.keys() != keys:
+    def batch_of(self, observation: Observations) -> tuple[Observations, bool]:
+        """The checked arrays with a batch axis, and whether they came with one."""
+        keys, worlds = [key for key, r in ARITY.items() if r in self.signature.by_arity], self.signature.worlds
+        if not isinstance(observation, Mapping) or observation.keys() != set(keys):
             given = list(observation) if isinstance(observation, Mapping) else type(observation).__name__
-            raise InputError(f"This policy takes a dict observation with the keys {list(keys)}; got {given}.")
+            raise InputError(f"This policy takes a dict observation with the keys {keys}; got {given}.")
         arrays = {key: _numbers(f"The observation's {key!r}", x) for key, x in observation.items()}
         batched = all(x.ndim == ARITY[key] + 2 for key, x in arrays.items())
         arrays = arrays if batched else {key: x[None] for key, x in arrays.items()}
         for key, x in arrays.items():
-            if ARITY[key] and x.ndim == ARITY[key] + 2 and (not x.shape[1] or x.shape[1] % self.design.worlds):
-                raise InputError(
-                    f"The number of objects must be a positive multiple of {self.design.worlds}; got {x.shape[1]}."
-                )
+            if x.ndim != ARITY[key] + 2:
+                raise InputError(f"The observation's {key!r} must have {ARITY[key] + 1} axes; got {x.shape[1:]}.")
+            if ARITY[key] and (not x.shape[1] or x.shape[1] % worlds):
+                raise InputError(f"The number of objects must be a positive multiple of {worlds}; got {x.shape[1]}.")
         return arrays, batched
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {name: values.numpy(force=True).copy() for name, values in self.state_dict().items()}
+        return {name: values.numpy(force=True).copy() for name, values in self.network.state_dict().items()}
 
     def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
         try:
-            self.load_state_dict({name: torch.tensor(values) for name, values in arrays.items()})
+            self.network.load_state_dict({name: torch.tensor(values) for name, values in arrays.items()})
         except RuntimeError as error:
-            raise InputError(
-                f"The saved weights do not fit this machine. Train again in a new folder. {error}"
-            ) from None
+            raise InputError(f"The saved weights do not fit this network. Train it again. {error}") from None
 
     def description(self) -> dict[str, Any]:
-        return {"design": asdict(self.design), "origin": self.origin}
+        """All that it takes to build the policy again, as JSON."""
+        design = {spec.name: getattr(self.network.shape, spec.name) for spec in fields(Shape)}
+        design |= {"signature": self.signature.to_json(), "one_step": self.one_step, "masked": self.masked}
+        return {"design": design, "origin": self.origin}
+
+    @classmethod
+    def from_description(cls, description: Mapping[str, Any]) -> Self:
+        design = description["design"]
+        if "signature" in design:
+            signature = Signature.from_json(design["signature"])
+        else:  # as release 0.1.0 wrote it
+            signature = Signature.of(design["predicates"], {"act": [OBJECT] * design["action_arity"]}, design["worlds"])
+        shape = Shape(**{spec.name: design[spec.name] for spec in fields(Shape) if spec.name in design})
+        policy = cls(signature, shape, design["one_step"], design.get("masked", True))
+        policy.origin = dict(description["origin"])
+        return policy
 
 
 def _numbers(what: str, value: Any) -> np.ndarray:
@@ -133,10 +125,10 @@ def _numbers(what: str, value: Any) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=32)
-def _distinct(actions: int, arity: int) -> np.ndarray:
-    things = round(math.pow(actions, 1 / max(arity, 1)))
-    named = np.sort(np.indices((things,) * arity).reshape(arity, actions), axis=0)
-    return (named[1:] != named[:-1]).all(axis=0)
+def distinct_actions(signature: Signature, things: int) -> np.ndarray:
+    """The mask of the flat actions that name no thing twice."""
+    blocks = (np.indices((things,) * s.arity).reshape(s.arity, things**s.arity) for s in signature.schemas)
+    return np.concatenate([np.diff(np.sort(named, axis=0), axis=0).all(axis=0) for named in blocks])
 
 
 def as_device(name: str) -> torch.device:
@@ -148,7 +140,7 @@ def as_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def load_policy(source: str | Path, device: str = "cpu") -> Policy:
+def load_policy(source: str | Path, device: str = "cpu") -> NetworkPolicy:
     """The policy in a run folder or a weights file, or a shipped one by its task's name."""
     path, shipped = Path(str(source)), {file.stem: file for file in SHIPPED.glob("*.safetensors")}
     if not path.exists() or (path.is_dir() and not any(path.glob("*.json")) and str(source) in shipped):
@@ -159,8 +151,9 @@ def load_policy(source: str | Path, device: str = "cpu") -> Policy:
         path = named[name]
     arrays, description = load_weights(path)
     try:
-        policy = Policy(Design(**description["design"]), description["origin"])
+        policy = NetworkPolicy.from_description(description)
     except (KeyError, TypeError, AttributeError):
-        raise InputError(f"{source} holds no logic machine. Give a run of reinforce or supervised.") from None
+        raise InputError(f"{source} holds no policy. Give a run of reinforce or supervised.") from None
     policy.load_arrays(arrays)
-    return policy.to(as_device(device)).eval()
+    policy.network.to(as_device(device)).eval()
+    return policy

@@ -1,22 +1,24 @@
-"""Train a logic machine on a sequential task by REINFORCE, from reward alone."""
+"""Train a network on a sequential task by REINFORCE, from reward alone."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from agents.runs import command
 from agents.training.options import MachineOptions
-from frgr_gym import InputError, SequentialTask, make_task
+from frgr_gym import InputError, SequentialTask, State, make_task
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from agents.training.rollouts import Experience
-    from agents.training.training import Training
+    from agents.training.rollouts import Experience, Rollouts
+    from agents.training.tasks import TaskTraining
 
 
 @dataclass(kw_only=True)
 class Config(MachineOptions):
-    """Train a logic machine on a sequential task by REINFORCE, then test it on larger instances."""
+    """Train a network on a sequential task by REINFORCE, then test it on larger instances."""
 
     env: str = "Path"
     """A task's name, or any registered id such as my_module:my/Task-v0."""
@@ -33,54 +35,83 @@ class Config(MachineOptions):
         if self.curriculum and self.n is not None:
             raise InputError("--n is the one size of a run without a curriculum. With one, use --max-n.")
 
-    def task_and_numbers(self) -> tuple[SequentialTask, dict[str, Any]]:
-        """The task, and what these options change in its preset."""
-        task = make_task(self.env, **self.arguments, n=self.max_n if self.curriculum else self.n)
-        if not isinstance(task, SequentialTask):
-            raise InputError(f"{task.name} is a one-step task with labels. Train it with python -m agents.supervised.")
-        lessons = {"last": self.max_n} if self.curriculum else {"first": task.n, "last": task.n}
-        numbers = self.overrides | {name: value for name, value in lessons.items() if value is not None}
-        return task, numbers | ({} if self.mask else {"mask": False})
-
 
 def train(config: Config) -> dict[str, Any]:
     """Run to graduation or to `max_epochs`, and return the summary."""
-    task, numbers = config.task_and_numbers()
+    with prepare(config).open() as training:
+        from agents.training import rollouts
 
-    from agents.training import rollouts  # only now, so that --help and bad input need not wait for torch
-    from agents.training.training import open_training
-
-    with open_training("reinforce", config, task, numbers) as training:
         recipe, rng = training.recipe, training.rng
         while not training.finished:
-            lesson, starts = training.curriculum.draw(recipe.batch)
-            assert isinstance(lesson, SequentialTask)
-            experience, solved = rollouts.collect(training.policy, lesson, starts, recipe, rng)
-            for minibatch in rollouts.minibatches(experience, recipe, rng):
-                training.update(loss(training, minibatch), failed=not solved.all())  # FRGR reflects on the failures
-            training.review(solved)  # exams and promotion
+            task, starts = training.curriculum.draw(recipe.batch)  # of this lesson, with failed exam instances
+            episodes = rollouts.sample(training.policy, task, starts, recipe.rollouts, rng)
+            returns = discounted_returns(episodes, recipe.discount)
+            advantages = returns - baseline(episodes.states, returns) if recipe.baseline else returns
+            experience = rollouts.merge_repeated_states(episodes, advantages)
+            for minibatch in rollouts.minibatches(experience, recipe.minibatches, rng):
+                training.backward(loss(training, minibatch))
+                training.learner.add_penalty(failed=not episodes.solved.all())  # FRGR
+                training.step()
+            training.review(episodes.solved)  # holds an `exam` when one is due, and promotes or demotes
         return training.finish()
 
 
-def loss(training: "Training", experience: "Experience") -> "Tensor":
-    """−Σ advantage · log π(action), less a bonus for entropy."""
+def discounted_returns(episodes: "Rollouts", discount: float) -> np.ndarray:
+    """For each step, the discounted sum of the rewards from there on."""
+    future, returns = np.zeros(len(episodes.solved)), []
+    for playing, rewards in reversed(episodes.rewards):
+        future[playing] = rewards + discount * future[playing]
+        returns.append(future[playing])
+    return np.concatenate(returns[::-1])
+
+
+def baseline(states: np.ndarray, returns: np.ndarray) -> np.ndarray:
+    """For each step, the mean return of all the visits to its state."""
+    return (np.bincount(states, returns) / np.bincount(states))[states]
+
+
+def loss(training: "TaskTraining", experience: "Experience") -> "Tensor":
+    """−Σ advantage · log π(action), minus a bonus for entropy."""
     import torch
 
-    policy, recipe = training.policy, training.recipe
-    facts = policy.facts(experience.observations)
-    conclusions = policy.machine(facts)
-    logits = policy.head(facts, conclusions)
+    network, recipe, head = training.policy.network, training.recipe, training.learner.legality_head
+    if head is None:
+        logits = network(experience.observations, experience.allowed)
+    else:
+        logits, legality = network.forward_with(head, experience.observations)
     allowed, advantages, taken, legal = (torch.from_numpy(table).to(logits.device) for table in experience[1:])
 
-    log_odds = logits.where(allowed, -1e9).log_softmax(1)
+    log_probs = logits.where(allowed, -1e9).log_softmax(1)
     bonus = recipe.entropy * recipe.entropy_decay**training.promotions * taken.sum(1, keepdim=True)
-    odds = log_odds.exp()
-    gains = advantages * odds.detach() if recipe.by_probability else advantages  # since ∇π = π · ∇log π
-    total = ((bonus * odds - gains) * log_odds).sum()
-    if head := training.learner.legality:  # cross-entropy on whether each move taken was legal
-        guesses = head(facts, conclusions)
-        total = total + recipe.legality * (taken * torch.nn.functional.softplus(guesses) - legal * guesses).sum()
+    probs = log_probs.exp()
+    gains = advantages * probs.detach() if recipe.by_probability else advantages  # since ∇π = π · ∇log π
+    total = ((bonus * probs - gains) * log_probs).sum()
+    if head is not None:  # cross-entropy on whether each action taken was legal
+        total = total + recipe.legality * (taken * torch.nn.functional.softplus(legality) - legal * legality).sum()
     return total / (taken.sum() if recipe.average_loss else recipe.rollouts)
+
+
+def exam(training: "TaskTraining", task: SequentialTask, starts: State) -> np.ndarray:
+    """Which of these instances the policy solves."""
+    from agents.evaluation.playing import greedy, play
+    from agents.training import rollouts
+
+    if training.recipe.sampled_exams and task.n < training.curriculum.schedule.last:
+        return rollouts.sample(training.policy, task, starts, 1, training.rng).solved
+    return play(greedy(training.policy), task, starts)[0]
+
+
+def prepare(config: Config) -> "TaskTraining":
+    """Check the options and build the run, without writing anything."""
+    task = make_task(config.env, **config.arguments, n=config.max_n if config.curriculum else config.n)
+    if not isinstance(task, SequentialTask):
+        raise InputError(f"{task.name} is a one-step task with labels. Train it with python -m agents.supervised.")
+    lessons = {"last": config.max_n} if config.curriculum else {"first": task.n, "last": task.n}
+    numbers = config.overrides | {name: value for name, value in lessons.items() if value is not None}
+
+    from agents.training.tasks import TaskTraining  # only now, so that --help and bad input need not wait for torch
+
+    return TaskTraining("reinforce", config, task, numbers | ({} if config.mask else {"mask": False}), exam)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from agents.runs.folder import lock
 from agents.runs.options import check_range
 from agents.sweeps.cluster import run_on_ray
 from agents.sweeps.named import SWEEPS, Sweep
-from agents.sweeps.plan import Trial, parse_seeds, parse_variants, plan
+from agents.sweeps.plan import Trial, check, parse_seeds, parse_variants, plan
 from agents.sweeps.results import Results
 from agents.sweeps.table import markdown
 from agents.sweeps.workers import Crash, run_locally
@@ -61,6 +61,7 @@ def sweep(config: Config) -> dict[str, Any]:
         raise InputError(f"--csv takes a file name that ends in .csv; got {csv}.")
     chosen = _chosen(config)
     trials = plan(chosen, out)
+    check(Results(csv).missing(trials), local=not config.ray)
     with lock(out), Display(config.quiet) as display:
         csv.parent.mkdir(parents=True, exist_ok=True)
         results = Results(csv)

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import torch
 
-from agents.policy import Design, Policy
+from agents.policy import NetworkPolicy
 from agents.training.recipes import recipe_for
 from benchmarks.markdown import header, row
 from frgr_gym import make_task
@@ -23,7 +23,7 @@ def peak_bytes() -> int:
 def measure(name: str, n: int) -> tuple[object, ...]:
     torch.set_num_threads(1)
     rng, small, task = np.random.default_rng(0), make_task(name), make_task(name, n=n)
-    policy = Policy(Design.of(task, recipe_for(task)[0]))
+    policy = NetworkPolicy.for_task(task, recipe_for(task)[0])
     policy.logits(small.observe(small.draw(rng, 1)))  # loads the kernels
     before, observations = peak_bytes(), task.observe(task.draw(rng, 1))
     policy.logits(observations)

@@ -9,11 +9,11 @@ import tyro
 
 from agents import sweep
 from agents.evaluation import scoring
+from agents.evaluation.playing import play
 from agents.networks.heads import machine_output
 from agents.policy import load_policy
 from agents.sweeps.named import TWELVE
 from agents.sweeps.results import Results
-from agents.training import rollouts
 from agents.training.recipes import Recipe, recipe_for
 from benchmarks.machine import milliseconds
 from benchmarks.markdown import header, row
@@ -35,7 +35,7 @@ def paper_epoch(name: str) -> tuple[float, Recipe]:
     if sequential := isinstance(task, SequentialTask):
         task = make_task(name, n=schedule.last)
     state = task.generate(np.random.default_rng(0), 200)
-    length = rollouts.play(Episodes.expert, task, state)[1].mean() if sequential else 1
+    length = play(Episodes.expert, task, state)[1].mean() if sequential else 1
     facts = {ARITY[key]: torch.tensor(x).float() for key, x in task.observe(state).items()}
     output = machine_output(task.action_arity, task.worlds)
     inputs = {r: x.shape[-1] for r, x in facts.items()}
@@ -63,8 +63,7 @@ def worst_at_training_size(name: str, out: Path, runs: list[dict[str, str]]) -> 
     for run in runs:
         policy = load_policy(out / "default" / f"{name}-{run['seed']}")
         task = make_task(name, n=int(run["lesson"]))
-        batches = scoring.fresh(task, FRESH, int(run["seed"]))
-        scores.append(np.concatenate([scoring.passes(policy, 0, task, state) for state in batches]).mean())
+        scores.append(scoring.score(policy, task, FRESH, int(run["seed"]))["success_rate"])
     return min(scores)
 
 

@@ -20,7 +20,7 @@ from agents.nlm import LogicMachine
 from agents.nlm.engine import Engine
 from agents.training.loop import Loop
 from agents.training.optimiser import Optimiser
-from agents.training.training import Training
+from agents.training.tasks import TaskTraining
 from benchmarks.markdown import header, row
 from curricula import Curriculum
 from frgr_gym import SequentialTask, make_task
@@ -58,7 +58,7 @@ def shares(env: str, seeds: range, folder: Path) -> dict[str, float]:
     sequential = isinstance(make_task(env), SequentialTask)
     learner, options = (reinforce, {"curriculum": True}) if sequential else (supervised, {})
     with ExitStack() as patches:
-        patches.enter_context(patch.object(Training, "finish", lambda training: training.tally.seconds))
+        patches.enter_context(patch.object(TaskTraining, "finish", lambda training: training.tally.seconds))
         learner.train(learner.Config(env=env, out=folder, quiet=True, max_epochs=1, **options))  # loads the kernels
         for part, places in PARTS.items():
             for owner, name in places:

@@ -3,21 +3,21 @@
 import enum
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from curricula.lessons import Arguments, Batches, Given, Lessons, Scarce, Sizes
 from curricula.schedule import MAX_INSTANCES, Schedule
-from curricula.supply import Arguments, Fresh, Page, Scarce
-from frgr_gym import InputError, State, Task
+from frgr_gym import InputError, State
 from frgr_gym.core.state import batch_size, join, select
 from frgr_gym.support import checks
 
-Judge = Callable[[Task, State], ArrayLike]
-"""Plays a batch of instances as well as the learner can, and says which it solved."""
+Judge = Callable[[Any, Any], ArrayLike]
+"""Takes a task and a batch of instances, as `draw` gives them, and says which the learner solves."""
 
 MEMORY = 0.9  # how much of the recent success rate carries over from one batch to the next
 HOPELESS = 0.05
@@ -53,7 +53,8 @@ class Curriculum:
     """Train on `draw`, tell `record` how it went, and call `examine` when `exam_due`, until `graduated`.
 
     Args:
-        env: a task's name or id.
+        env: a task's name or id, for a lesson at each size. Or a list of lessons, each a list of instances of any kind;
+            these are numbered from 1, and `draw` gives a lesson's number and a list in place of a task and a state.
         schedule: the lessons and the rest of the numbers.
         arguments: for the task's constructor, beside n; or a function that gives them for each n.
         final_arguments: further variants of the task that the last exam covers, such as `[{"distance": 5}]`.
@@ -63,7 +64,7 @@ class Curriculum:
 
     def __init__(
         self,
-        env: str,
+        env: str | Sequence[Sequence[Any]],
         schedule: Schedule | None = None,
         arguments: Arguments | Callable[[int], Arguments] | None = None,
         final_arguments: Sequence[Arguments] = (),
@@ -74,13 +75,19 @@ class Curriculum:
         if not isinstance(schedule, Schedule):
             raise InputError(f"Give a schedule such as Schedule(last=8); got {checks.show(schedule)}.")
         checks.integer("seed", seed, 0, 2**64 - 1)
-        schedule.check_examples(examples)
-        fresh = Fresh(
-            env, arguments if callable(arguments) else lambda n: arguments or {}, final_arguments, schedule.last
-        )
-        fresh.task(schedule.first)  # so that a first lesson too small for the task is refused now
-        lessons = range(schedule.first, schedule.last + 1)
-        self._supply = fresh if examples is None else Scarce(fresh, lessons, examples, schedule.last_share, seed)
+        self.lessons: Lessons
+        if isinstance(env, list | tuple):
+            if arguments or final_arguments or examples is not None:
+                raise InputError("arguments, final_arguments and examples are for a task's name. Leave them out.")
+            self.lessons, self.schedule = Given(env), replace(schedule, first=1, last=len(env))
+        else:
+            by_size = arguments if callable(arguments) else lambda n: arguments or {}
+            self.lessons = sizes = Sizes(str(env), by_size, final_arguments, schedule.last)
+            sizes.task(schedule.first)  # so that a first lesson too small for the task is refused now
+            if examples is not None:
+                numbers = range(schedule.first, schedule.last + 1)
+                self.lessons = Scarce(sizes, numbers, examples, schedule.last_share, seed)
+        self.passed: Any = {}  # for `review`: the learner, as it was when it last passed an exam
         self._rng = np.random.default_rng([seed, 0])
         self._pools: dict[str, State] = {}
         self.restart()
@@ -92,12 +99,11 @@ class Curriculum:
 
     @property
     def lesson(self) -> int:
-        """The n now being learnt."""
         return self.progress.lesson
 
     @property
-    def task(self) -> Task:
-        return self._supply.task(self.lesson)
+    def task(self) -> Any:
+        return self.lessons.task(self.lesson)
 
     @property
     def graduated(self) -> bool:
@@ -113,8 +119,8 @@ class Curriculum:
         progress = self.progress
         return progress.batches >= progress.next_exam and progress.success >= self.schedule.ready
 
-    def draw(self, count: int) -> tuple[Task, State]:
-        """A batch of training instances, all of one size."""
+    def draw(self, count: int) -> tuple[Any, Any]:
+        """A batch of training instances, all of one lesson."""
         checks.integer("count", count, 1, MAX_INSTANCES)
         schedule, rng, parts = self.schedule, self._rng, []
         if self._pools:
@@ -127,14 +133,14 @@ class Curriculum:
         else:
             n = int(rng.integers(max(schedule.first, self.lesson - schedule.window + 1), self.lesson + 1))
         if missing := count - sum(map(batch_size, parts)):
-            parts.append(self._supply.draw(rng, n, missing))
-        return self._supply.task(n), join(parts)
+            parts.append(self.lessons.draw(rng, n, missing))
+        return self.lessons.task(n), self.lessons.unpack(n, join(parts))
 
-    def sample(self, count: int) -> tuple[Task, State]:
-        """Training instances from the middle lesson, to set a new learner's scales by."""
+    def sample(self, count: int) -> tuple[Any, Any]:
+        """Training instances from the middle lesson, to calibrate a new learner on."""
         checks.integer("count", count, 1, MAX_INSTANCES)
         n = (self.schedule.first + self.schedule.last) // 2
-        return self._supply.task(n), self._supply.draw(self._rng, n, count)
+        return self.lessons.task(n), self.lessons.unpack(n, self.lessons.draw(self._rng, n, count))
 
     def record(self, solved: ArrayLike) -> bool:
         """Note which of a batch's attempts succeeded. Return whether that brought a demotion."""
@@ -149,21 +155,19 @@ class Curriculum:
         return demoted
 
     def examine(self, judge: Judge) -> Exam:
-        """Sit the lesson's exam. Passing brings the next lesson; failing, the replay of what was failed."""
-        schedule, lesson, supply = self.schedule, self.lesson, self._supply
-        allowed = schedule.failures_allowed(lesson)
-        played = failures = 0
-        if isinstance(supply, Scarce):  # the training instances fill the pools, and must be mastered first
-            played, failures = self._sit(judge, supply.revision(self._rng, lesson), 0, keep=True)
-            if failures <= allowed * played // schedule.exam_size(lesson):
+        """Hold the lesson's exam. A pass leads to the next lesson; otherwise, the failed instances are replayed."""
+        schedule, lesson, lessons = self.schedule, self.lesson, self.lessons
+        size, batches = lessons.exam(self._rng, lesson, schedule.exam_size(lesson))
+        allowed = schedule.failures_allowed(lesson, size)
+        if isinstance(lessons, Scarce):  # the training instances fill the pools, and must be mastered first
+            played, failures = self._play(judge, lessons.training_set(self._rng, lesson), 0, keep=True)
+            if failures <= allowed * played // size:
                 self.progress.stuck = 0
-                pages = supply.exam(self._rng, lesson, schedule.exam_size(lesson))
-                played, failures = self._sit(judge, pages, allowed, keep=False)
+                played, failures = self._play(judge, batches, allowed, keep=False)
             else:
                 allowed = 0
         else:
-            pages = supply.exam(self._rng, lesson, schedule.exam_size(lesson))
-            played, failures = self._sit(judge, pages, allowed, keep=True)
+            played, failures = self._play(judge, batches, allowed, keep=True)
 
         if failures > allowed:
             self.progress.next_exam = self.progress.batches + schedule.interval + int(schedule.rest * played)
@@ -173,6 +177,20 @@ class Curriculum:
             return Exam(lesson, played, failures, Verdict.PROMOTED)
         self.progress.graduated = True
         return Exam(lesson, played, failures, Verdict.GRADUATED)
+
+    def review(
+        self, solved: ArrayLike, judge: Judge, snapshot: Callable[[], Any], roll_back: Callable[[Any], Any]
+    ) -> tuple[bool, Exam | None]:
+        """`record` a batch and `examine` if it is time. Return whether the learner was demoted, and the exam.
+
+        A demoted learner is rolled back to the snapshot that was taken when it last passed an exam.
+        """
+        if (demoted := self.record(solved)) and self.passed:
+            roll_back(self.passed)
+        exam = self.examine(judge) if self.exam_due else None
+        if exam and exam.verdict != Verdict.FAILED and self.schedule.patience:
+            self.passed = snapshot()
+        return demoted, exam
 
     def state_dict(self) -> dict[str, Any]:
         """All that changes, as JSON values and NumPy arrays."""
@@ -184,7 +202,7 @@ class Curriculum:
             raise InputError(f"Give what a curriculum's state_dict() returned; got {checks.show(state)}.")
         progress, first, last = Progress(**state["progress"]), self.schedule.first, self.schedule.last
         if progress.lesson > last:
-            raise InputError(f"The saved lesson is n = {progress.lesson}, outside {first}..{last}. Include it.")
+            raise InputError(f"The saved lesson is {progress.lesson}, outside {first}..{last}. Include it.")
         self.progress, self._pools = progress, dict(state["pools"])
         self._rng.bit_generator.state = state["rng"]
         if progress.lesson < first or (progress.graduated and progress.lesson < last):
@@ -201,11 +219,11 @@ class Curriculum:
         )
         self._pools = {}
 
-    def _sit(self, judge: Judge, pages: Iterator[Page], allowed: int, keep: bool) -> tuple[int, int]:
+    def _play(self, judge: Judge, batches: Batches, allowed: int, keep: bool) -> tuple[int, int]:
         """How many instances were played, and how many failed."""
         played = failures = 0
-        for task, state in pages:
-            solved = _outcomes(judge(task, state))
+        for task, state in batches:
+            solved = _outcomes(judge(task, self.lessons.unpack(self.lesson, state)))
             if solved.shape != (batch_size(state),):
                 raise InputError(f"The judge was given {batch_size(state)} instances, and gave shape {solved.shape}.")
             played, failures = played + len(solved), failures + int(np.count_nonzero(~solved))

@@ -25,7 +25,7 @@ class Schedule:
     rest: float = 0.02
     """Further batches before the next exam, for each instance that a failed exam played."""
     ready: float = 0.5
-    """No exam is sat while the moving average of success in training, which starts each lesson at 0, is below this."""
+    """No exam is held while the moving average of success in training, which starts each lesson at 0, is below this."""
     exam: int = 64
     """Instances in an exam."""
     final_exam: int = 2000
@@ -46,7 +46,7 @@ class Schedule:
     replay_solved: float = 0.0
     """And from the solved ones. The rest is fresh."""
     last_share: float = 0.0
-    """With a fixed set of examples, the share that is kept for the last lesson before the rest are dealt evenly."""
+    """With a fixed set of examples, the share that is kept for the last lesson before the rest are split evenly."""
 
     def __post_init__(self) -> None:
         checks.in_ranges(self, whole=(1, MAX_INSTANCES), real=(0, 1), patience=(0, MAX_INSTANCES))
@@ -55,14 +55,9 @@ class Schedule:
         if self.replay_failed + self.replay_solved > 1:
             raise InputError("replay_failed and replay_solved are shares of one batch, so their sum is at most 1.")
 
-    def check_examples(self, examples: int | None) -> None:
-        lessons = self.last - self.first + 1
-        if examples is not None and checks.integer("examples", examples, 1, 2**64 - 1) < lessons:
-            raise InputError(f"{examples} examples cannot cover {lessons} lessons. Give at least one for each.")
-
     def exam_size(self, lesson: int) -> int:
         return self.final_exam if lesson == self.last else self.exam
 
-    def failures_allowed(self, lesson: int) -> int:
+    def failures_allowed(self, lesson: int, instances: int) -> int:
         share = (lesson < self.last) * self.slack + (self.last - lesson) * self.slack_per_lesson
-        return math.floor(round(share * self.exam_size(lesson), 6))
+        return math.floor(round(share * instances, 6))

@@ -6,9 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from agents.evaluation import scoring
+from agents.evaluation.playing import greedy, play
 from agents.policy import Policy
-from agents.training import rollouts
 from frgr_gym import Episodes, OneStepTask, SequentialTask, State, Task
 from frgr_gym.support.atomic import write_atomically
 from frgr_gym.support.wording import counted
@@ -24,19 +23,19 @@ class Solution:
     @classmethod
     def by(cls, policy: Policy, task: Task, start: State) -> Self:
         """Played greedily, exactly as a test does."""
-        scoring.require_room(policy, task)
+        policy.require_room(task.objects)
         if isinstance(task, OneStepTask):
             (conclusion,) = policy.act(task.observe(start)) * task.scored
             return cls(task, start, [conclusion], np.array_equal(conclusion, task.target(start)[0] * task.scored))
         assert isinstance(task, SequentialTask)
-        actions, greedy = [], rollouts.greedy(policy)
+        actions, player = [], greedy(policy)
 
         def choose(episodes: Episodes) -> np.ndarray:
-            chosen = greedy(episodes)
+            chosen = player(episodes)
             actions.append(chosen.item())
             return chosen
 
-        return cls(task, start, actions, rollouts.play(choose, task, start)[0].item())
+        return cls(task, start, actions, play(choose, task, start)[0].item())
 
     def summary(self) -> dict[str, Any]:
         """JSON-ready: the plan, or the conclusions and which are mistakes."""

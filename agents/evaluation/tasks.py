@@ -8,28 +8,33 @@ from typing import Any
 import gymnasium as gym
 
 from agents.policy import Policy
-from frgr_gym import InputError, OneStepTask, Task, make_task
+from frgr_gym import InputError, OneStepTask, Signature, Task, make_task
 
 
 def task_for(
     policy: Policy, source: str, env: str | None, arguments: Mapping[str, Any], n: int | None = None
 ) -> tuple[str, dict[str, Any], Task]:
     """The id, the arguments and the task: those given, or else those that the policy was trained with."""
-    if "n" in arguments:
-        raise InputError("Give the size as --n, not through --env-arg.")
     if "schema" in policy.origin:
         raise InputError(f"{source} learnt from facts, not from a task. Give it some with --facts PATH.")
     arguments = {**policy.origin.get("arguments", {}), **arguments}
     if env is None:
         env = _saved_env(policy, source)
-    task, design = make_task(env, **arguments, n=n), policy.design
-    given = {key: list(task.predicates[key]) for key in task.shapes}, task.action_arity, isinstance(task, OneStepTask)
-    if given != (design.predicates, design.action_arity, design.one_step):
-        raise InputError(
-            f"This policy reads {design.predicates} and acts at arity {design.action_arity}, but {task.name} has "
-            f"{given[0]} and arity {given[1]}. Use the task and arguments that it was trained with."
-        )
+    task = make_task(env, **arguments, n=n)
+    ours, theirs = (
+        _in_words(policy.signature, policy.one_step),
+        _in_words(task.signature, isinstance(task, OneStepTask)),
+    )
+    if ours != theirs:
+        raise InputError(f"This policy {ours}, but {task.name} needs one that {theirs}. Use the task that it learnt.")
     return env, arguments, task
+
+
+def _in_words(signature: Signature, one_step: bool) -> str:
+    """All that a policy and a task must agree on. A lone schema may have any name."""
+    schemas = [f"{each.name}/{each.arity}" for each in signature.schemas]
+    outputs = ", ".join(schemas) if len(schemas) > 1 else f"at arity {signature.schemas[0].arity}"
+    return f"reads {sorted(signature.by_arity.items())} and {'predicts' if one_step else 'acts'} {outputs}"
 
 
 def _saved_env(policy: Policy, source: str) -> str:

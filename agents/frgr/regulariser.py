@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -43,20 +42,14 @@ class FRGR:
     ) -> None:
         if not isinstance(model, torch.nn.Module):
             raise InputError(f"FRGR takes the model itself, a torch module; got {type(model).__name__}.")
-        self._weights = Weights(model)
-        max_tau = min(MAX_TAU, MAX_RING // self._weights.rows)
-        for name, value, valid, expected in [
-            ("gamma", gamma, isinstance(gamma, Real) and 0 <= float(gamma) < math.inf, "a finite number, at least 0"),
-            ("tau", tau, isinstance(tau, Integral) and 1 <= tau <= max_tau, f"a whole number from 1 to {max_tau}"),
-            ("support", support, isinstance(support, Real) and 0 < float(support) <= 1, "above 0 and at most 1"),
-            ("form", form, isinstance(form, str) and form in FORMS, f"one of {', '.join(FORMS)}"),
-            ("seed", seed, isinstance(seed, Integral) and seed >= 0, "a whole number, at least 0"),
-        ]:
-            if not valid:
-                raise InputError(f"FRGR's {name} must be {expected}; got {value!r}.")
+        self.weights = Weights(model)
+        checks.number("FRGR's gamma", gamma, 0)
+        checks.integer("FRGR's tau", tau, 1, min(MAX_TAU, MAX_RING // self.weights.rows))
+        checks.number("FRGR's support", support, 0, 1, above=True)
+        checks.integer("FRGR's seed", seed, 0, 2**64 - 1)
         self.gamma, self.tau, self.support, self.always, self.seed = gamma, tau, support, always, seed
-        self._form = FORMS[form]()
-        self._ring = np.full((tau, self._weights.rows), NONE, np.int32)
+        self._form = FORMS[checks.choice("form of FRGR", form, FORMS)]()
+        self._ring = np.full((tau, self.weights.rows), NONE, np.int32)
         self._history: list[tuple[int, np.ndarray]] = []  # (failures so far, pattern); the last is in force
         self._counts = {"failures": 0, "minings": 0, "bounded_minings": 0, "penalised_updates": 0}
         self._failed = self._penalised = False  # of the update last observed
@@ -67,7 +60,7 @@ class FRGR:
             raise InputError(f"Give one truth value for the update, such as failed.any(); got {checks.show(failed)}.")
         self._failed, self._penalised = bool(failed), False
         if self._failed:
-            self._ring[self._counts["failures"] % self.tau] = self._form.behaviour(self._weights)
+            self._ring[self._counts["failures"] % self.tau] = self._form.behaviour(self.weights)
             self._counts["failures"] += 1
             if self._counts["failures"] % self.tau == 0:
                 self._reflect()
@@ -76,24 +69,24 @@ class FRGR:
         """γ · Σ |θ[ν]| over ν in ω ∩ ε (Equation 2); zero until a pattern has been mined."""
         matched = self._match()
         if matched is None:
-            return self._weights.parameters[0][:0].sum()  # a zero that `backward` can be called on
-        return self.gamma * self._weights.l1(matched)
+            return self.weights.parameters[0][:0].sum()  # a zero that `backward` can be called on
+        return self.gamma * self.weights.l1(matched)
 
     def add_gradient(self) -> None:
         """Add the gradient of `penalty()` to the weights' `.grad`, several times faster than through the loss."""
         matched = self._match()
         if matched is not None:
-            self._weights.add_l1_gradient(matched, self.gamma)
+            self.weights.add_l1_gradient(matched, self.gamma)
 
     @property
     def pattern(self) -> list[Item]:
         """The error pattern ε, as (weight name, row, column)."""
-        return self._weights.items(self._history[-1][1]) if self._history else []
+        return self.weights.items(self._history[-1][1]) if self._history else []
 
     @property
     def history(self) -> list[tuple[int, list[Item]]]:
         """The first pattern, the latest and some between, each with the number of failures when it was mined."""
-        return [(failures, self._weights.items(pattern)) for failures, pattern in self._history]
+        return [(failures, self.weights.items(pattern)) for failures, pattern in self._history]
 
     def summary(self) -> dict[str, int]:
         size = np.count_nonzero(self._history[-1][1] != NONE) if self._history else 0
@@ -121,14 +114,14 @@ class FRGR:
         self._failed, self._penalised = state["failed"], state["penalised"]
 
     def _shapes(self) -> list[list[int]]:
-        return [[matrix.rows, matrix.columns] for matrix in self._weights.matrices]
+        return [[matrix.rows, matrix.columns] for matrix in self.weights.matrices]
 
     def _reflect(self) -> None:
         mined, bounded = mine(self._ring, self.support)
         self._counts["minings"] += 1
         self._counts["bounded_minings"] += bounded
         rng = np.random.default_rng([self.seed, self._counts["minings"]])
-        self._history.append((self._counts["failures"], self._form.pattern(self._weights, mined, rng)))
+        self._history.append((self._counts["failures"], self._form.pattern(self.weights, mined, rng)))
         if len(self._history) > MAX_HISTORY:
             del self._history[1:-1:2]
 
@@ -136,7 +129,7 @@ class FRGR:
         """The weights to penalise in this update, if there are any."""
         if not (self._history and (self._failed or self.always)):
             return None
-        matched = self._form.match(self._weights, self._history[-1][1])
+        matched = self._form.match(self.weights, self._history[-1][1])
         if matched.max() == NONE:
             return None
         self._counts["penalised_updates"] += not self._penalised

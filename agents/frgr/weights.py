@@ -42,12 +42,8 @@ class Weights:
         # Where each row starts, in the parameters flattened and joined.
         sizes = [parameter.numel() for parameter in self.parameters]
         starts = dict(zip(self.parameters, np.cumsum(sizes) - sizes, strict=True))
-        self._row_starts = np.concatenate(
-            [
-                starts[matrix.parameter] + matrix.offset + matrix.columns * np.arange(matrix.rows)
-                for matrix in self.matrices
-            ]
-        )
+        rows = [starts[each.parameter] + each.offset + each.columns * np.arange(each.rows) for each in self.matrices]
+        self._row_starts = np.concatenate(rows)
         self._row_lengths = np.concatenate([np.full(matrix.rows, matrix.columns) for matrix in self.matrices])
         self._addresses: list[int] = []
         self._views: _Views | None = None

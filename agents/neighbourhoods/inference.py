@@ -12,10 +12,9 @@ from agents.evaluation import scoring
 from agents.neighbourhoods.graph import Graph, among
 from agents.neighbourhoods.pages import Extent, Pages, atoms, deal, observe
 from agents.nlm.limits import require_memory
-from agents.policy import Policy
+from agents.policy import NetworkPolicy
 from agents.runs.display import Display
 from agents.runs.scores import agreement, share, tabulate
-from frgr_gym import ARITY
 from frgr_gym.facts import Fact, write_facts
 
 CENTRES_AT_ONCE = 4096
@@ -31,22 +30,21 @@ COLUMNS = {
 }
 
 
-def logits_of(policy: Policy, graph: Graph, pages: Pages) -> Tensor:
-    facts = policy.facts(observe(graph, pages))
-    return policy(facts, torch.from_numpy(pages.present).to(policy.machine.weights.device))
+def logits_of(policy: NetworkPolicy, graph: Graph, pages: Pages) -> Tensor:
+    return policy.network(observe(graph, pages) | {"present": pages.present})
 
 
-def count_facts(policy: Policy, slots: int) -> int:
-    return sum(slots ** ARITY[key] * len(names) for key, names in policy.design.predicates.items())
+def count_facts(policy: NetworkPolicy, slots: int) -> int:
+    return sum(slots**predicate.arity for predicate in policy.signature.predicates)
 
 
-def require_room(policy: Policy, pages: Pages, batch: int = 1) -> None:
+def require_room(policy: NetworkPolicy, pages: Pages, batch: int = 1) -> None:
     slots = pages.entities.shape[1]
-    require_memory(batch * (policy.machine.engine.bytes_needed(slots) + 6 * count_facts(policy, slots)), slots)
+    require_memory(batch * policy.network.bytes_needed(slots), slots)
 
 
 @torch.no_grad()
-def ask(policy: Policy, graph: Graph, pages: Pages) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def ask(policy: NetworkPolicy, graph: Graph, pages: Pages) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The keys and the logits of the atoms asked on some pages, in batches of pages of like size."""
     sizes = pages.present.sum(axis=1)
     order = np.argsort(-sizes, kind="stable")
@@ -58,7 +56,7 @@ def ask(policy: Policy, graph: Graph, pages: Pages) -> Iterator[tuple[np.ndarray
 
 
 def infer(
-    policy: Policy, graph: Graph, extent: Extent, given: Collection[Fact], display: Display
+    policy: NetworkPolicy, graph: Graph, extent: Extent, given: Collection[Fact], display: Display
 ) -> tuple[set[Fact], set[Fact]]:
     """All the facts that the policy concludes; and those of `given` that it was asked about."""
     known, concluded, reached = graph.keys(given), [], []

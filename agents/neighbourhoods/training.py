@@ -3,9 +3,8 @@
 import hashlib
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -16,18 +15,18 @@ from agents.neighbourhoods.graph import Graph, among
 from agents.neighbourhoods.pages import Extent, Pages, atoms, channel_names, observe
 from agents.neighbourhoods.schema import MAX_ARITY, Schema
 from agents.neighbourhoods.stopping import Attempt, Marks, Patience, Verdict, mark, pass_mark
+from agents.networks.interface import Observations
 from agents.networks.threads import limit_threads
-from agents.policy import Design, Observation
+from agents.policy import NetworkPolicy
 from agents.runs.files import to_json
 from agents.training import recipes
 from agents.training.curve import draw_curve
 from agents.training.loop import Loop
-from frgr_gym import InputError
+from agents.training.options import FactsOptions
+from frgr_gym import InputError, Signature
+from frgr_gym.core.signature import OBJECT
 from frgr_gym.facts import Fact, Facts, read_facts, write_facts
 from frgr_gym.support.wording import listed
-
-if TYPE_CHECKING:
-    from agents.supervised import Config
 
 CALIBRATION_PAGES, CALIBRATION_TUPLES = 32, 2048  # the tuples are those of one page
 HELD_OUT = "held out"
@@ -54,9 +53,9 @@ class Progress:
 class FactsTraining(Loop):
     """Of the target's facts, only `finish` reads those of the held-out entities."""
 
-    config: "Config"
+    config: FactsOptions
 
-    def __init__(self, config: "Config", inputs: Facts, target: str, given: list[Fact]) -> None:
+    def __init__(self, config: FactsOptions, inputs: Facts, target: str, given: list[Fact]) -> None:
         self._given, self.held_out = given, hold_out(inputs, given, config.held_out, config.seed)
         rng = np.random.default_rng([config.seed, 0])
         known = [fact for fact in given if fact[0] in inputs.index and fact[0] not in self.held_out]
@@ -83,9 +82,10 @@ class FactsTraining(Loop):
         # From few facts, a machine cannot learn to say no to all the kinds of bystander that it will meet.
         ends_only = self._few and math.isclose(sum(self.routes.values()), 1)
         extent = Extent(config.n or NEAREST[min(max(recipe.breadth, 2), 3)], list(self.routes), ends_only)
-        shape = recipe.depth, recipe.breadth, recipe.width, recipe.residual
-        design = Design(channel_names(graph), graph.schema.arity - 1, 1, True, *shape)
-        super().__init__(config, recipe, design, {"schema": asdict(graph.schema), "extent": asdict(extent)})
+        signature = Signature.of(channel_names(graph), {target: [OBJECT] * (graph.schema.arity - 1)})
+        policy = NetworkPolicy(signature, recipe, one_step=True)
+        policy.origin = {"schema": asdict(graph.schema), "extent": asdict(extent)}
+        super().__init__("supervised", target, config, recipe, policy)
 
         self.extent = extent
         self.learning, self.validating = (Examples.of(graph, extent, x, labels) for x in (learning, validating))
@@ -95,7 +95,7 @@ class FactsTraining(Loop):
         self._interval = max(self.patience.interval, self.validating.pages.count // recipe.batch)
         self.progress = Progress()
 
-    def _numbers(self, config: "Config") -> recipes.Numbers:
+    def _numbers(self, config: FactsOptions) -> recipes.Numbers:
         """The centre's own facts are inputs, so a route's first step is free. Each further one takes two layers."""
         arities = [self.graph.schema.arity, *(predicate.arity for predicate in self.graph.schema.predicates)]
         shape = {"depth": max(4, 2 * routes.longest(self.routes) - 2), "breadth": max(2, *arities)}
@@ -120,7 +120,7 @@ class FactsTraining(Loop):
     def learnt(self) -> bool:
         return self.progress.best is not None and self.progress.best.f1 >= self._pass_mark
 
-    def _sample(self) -> Observation:
+    def _sample(self) -> Observations:
         slots = max(round(CALIBRATION_TUPLES ** (1 / self.recipe.breadth)), self.recipe.breadth)
         return observe(self.graph, Pages(*(x[:, :slots] for x in self.learning.draw(self.rng, CALIBRATION_PAGES))))
 
@@ -136,7 +136,7 @@ class FactsTraining(Loop):
             progress.settled = perfect or self.learnt or self.tally.restarts + 1 >= self.patience.attempts
             if not progress.settled:
                 self._announce("restarted", f"stuck at an F1 of {marks.f1:.3f}, so on with new weights")
-                self._new_learner()
+                self.new_learner()
                 progress.attempt = Attempt()
                 self.tally.restarts += 1
 
@@ -152,7 +152,7 @@ class FactsTraining(Loop):
             progress.best, progress.best_weights = marks, self.policy.arrays()
         return marks
 
-    def _standing(self) -> tuple[dict[str, Any], dict[str, str]]:
+    def _status(self) -> tuple[dict[str, Any], dict[str, str]]:
         f1 = self.progress.f1
         return ({}, {}) if f1 is None else ({"validation_f1": f1}, {"validation_F1": f"{f1:.3f}"})
 
@@ -173,7 +173,8 @@ class FactsTraining(Loop):
             self._sit()
         best, weights = self.progress.best, self.progress.best_weights
         assert best is not None
-        self.policy.load_arrays(weights | {"head.bias": weights["head.bias"] - np.float32(best.threshold)})
+        self.policy.load_arrays(weights)
+        self.policy.network.shift_logits(-best.threshold)
         inferred, reached = inference.infer(self.policy, graph, self.extent, self._given, display)
         scores = {name: inference.score(group, self._given, inferred, reached) for name, group in self._groups()}
         test = scores.get(HELD_OUT, {})
@@ -211,9 +212,7 @@ class FactsTraining(Loop):
             yield HELD_OUT, self.held_out
 
 
-@contextmanager
-def open_training(config: "Config") -> Iterator[FactsTraining]:
-    """Check everything first, so that bad input leaves no folder behind; then claim one, and resume if asked to."""
+def prepare_facts(config: FactsOptions) -> FactsTraining:
     assert config.facts is not None
     facts = read_facts(config.facts)
     if config.target is None:
@@ -224,6 +223,4 @@ def open_training(config: "Config") -> Iterator[FactsTraining]:
     if not inputs.size:
         raise InputError(f"{config.target!r} is learnt from the other relations, and there are none. Add some.")
     with limit_threads(config.threads):
-        training = FactsTraining(config, inputs, config.target, given)
-        with training.open("supervised", config.target):
-            yield training
+        return FactsTraining(config, inputs, config.target, given)

@@ -1,4 +1,4 @@
-"""From a machine's predicates to a logit for each action or target atom."""
+"""From a logic machine's inputs and output features to a logit for each action or target atom."""
 
 from collections.abc import Mapping
 
@@ -6,24 +6,26 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-Facts = Mapping[int, Tensor]
+from frgr_gym import Signature
+
+ByArity = Mapping[int, Tensor]
 
 
 class TupleHead(nn.Linear):
-    """One linear map on the predicates of the action's own arity."""
+    """One linear map on the features of the schema's own arity."""
 
     def __init__(self, arity: int, channels: int) -> None:
         super().__init__(channels, 1)
         self.arity = arity
 
-    def forward(self, facts: Facts, conclusions: Facts) -> Tensor:  # type: ignore[override]
-        return functional.linear(conclusions[self.arity], self.weight, self.bias).flatten(1)
+    def forward(self, facts: ByArity, features: ByArity) -> Tensor:  # type: ignore[override]
+        return functional.linear(features[self.arity], self.weight, self.bias).flatten(1)
 
 
 class WorldsHead(nn.Linear):
     """One linear map for a task that shows each thing once in each of several worlds.
 
-    It reads each named thing's unary predicates in every world; then, if the action names two, the input relations
+    It reads each named thing's unary features in every world; then, if the action names two, the input relations
     between them in every world.
     """
 
@@ -32,9 +34,9 @@ class WorldsHead(nn.Linear):
         self.split = [arity * worlds * channels, worlds * relations * (arity == 2)]
         super().__init__(sum(self.split), 1)
 
-    def forward(self, facts: Facts, conclusions: Facts) -> Tensor:  # type: ignore[override]
+    def forward(self, facts: ByArity, features: ByArity) -> Tensor:  # type: ignore[override]
         on_things, on_pairs = self.weight.split_with_sizes(self.split, 1)
-        things = torch.cat(conclusions[1].chunk(self.worlds, dim=1), -1)  # (batch, m, worlds × channels)
+        things = torch.cat(features[1].chunk(self.worlds, dim=1), -1)  # (batch, m, worlds × channels)
         batch, m, _ = things.shape
         logits: Tensor = self.bias
         if self.split[1]:
@@ -46,12 +48,22 @@ class WorldsHead(nn.Linear):
         return logits.flatten(1)
 
 
+class SchemaHeads(nn.ModuleList):
+    """A head for each schema. The flat actions are the schemas' blocks in turn."""
+
+    def forward(self, facts: ByArity, features: ByArity) -> Tensor:
+        return torch.cat([head(facts, features) for head in self], 1)
+
+
 def machine_output(arity: int, worlds: int) -> int:
-    """The arity that the head reads."""
+    """The arity that a schema's head reads."""
     return arity if worlds == 1 or arity == 0 else 1
 
 
-def make_head(inputs: Mapping[int, int], outputs: Mapping[int, int], arity: int, worlds: int) -> nn.Linear:
-    if worlds == 1 or arity == 0:
-        return TupleHead(arity, outputs[arity])
-    return WorldsHead(arity, outputs[1], worlds, inputs.get(2, 0))
+def make_head(signature: Signature, outputs: Mapping[int, int]) -> nn.Module:
+    worlds, relations = signature.worlds, len(signature.by_arity.get(2, ()))
+    heads = [
+        TupleHead(r, outputs[r]) if worlds == 1 or r == 0 else WorldsHead(r, outputs[1], worlds, relations)
+        for r in (schema.arity for schema in signature.schemas)
+    ]
+    return SchemaHeads(heads) if len(heads) > 1 else heads[0]

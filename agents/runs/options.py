@@ -13,6 +13,7 @@ import tyro
 
 from agents.runs.conforming import conform
 from frgr_gym import InputError
+from frgr_gym.support import checks
 
 Assignments = Annotated[tuple[str, ...], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="KEY=VALUE")]
 """The type of a repeatable option: `env_arg: Assignments = ()`. `parse_assignments` reads its value."""
@@ -52,11 +53,15 @@ def meaning(option: str, value: Any) -> Any:
 
 
 def check_range(option: str, value: float | None, low: float, high: float = math.inf, *, above: bool = False) -> None:
-    """Refuse a value outside [low, high], or (low, high] if `above`, and NaN and infinity. None means unset."""
-    if value is None or ((low < value if above else low <= value) and value <= high and abs(value) != math.inf):
-        return
-    expected = f"{'above' if above else 'at least'} {low}" + (f" and at most {high}" if high < math.inf else "")
-    raise InputError(f"{flag(option)} must be a finite number, {expected}; got {value}.")
+    """`checks.number` for an option, where None means unset."""
+    if value is not None:
+        checks.number(flag(option), value, low, high, above)
+
+
+def task_arguments(env_arg: Iterable[str]) -> dict[str, Any]:
+    if "n" in (arguments := parse_assignments(env_arg)):
+        raise InputError("Give the size as --n, not through --env-arg.")
+    return arguments
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The curriculum in a Stable-Baselines3 run. A rollout is one of its batches, and each lesson is padded to one size."""
 
-import functools
+import copy
 from dataclasses import fields
 from typing import Any
 
@@ -8,10 +8,10 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
+from agents.evaluation.playing import play
 from agents.sb3.origin import origin_of
 from agents.sb3.reflection import OutcomesCallback
-from agents.training.recipes import entry_for, lesson_arguments, recipe_for
-from agents.training.rollouts import play
+from agents.training.recipes import curriculum_for, recipe_for
 from curricula import Curriculum, Exam, Schedule
 from frgr_gym import Episodes, InputError, SequentialTask, State, Task
 from frgr_gym.core.state import batch_size, select
@@ -23,7 +23,7 @@ from frgr_gym.wrappers.padding import Padding
 
 
 class CurriculumCallback(OutcomesCallback):
-    """Plays the curriculum's instances in the model's environments, sits its exams, and ends `learn` at graduation.
+    """Plays the curriculum's instances in the model's environments, holds its exams, and ends `learn` at graduation.
 
     The environments come from `make_vec_env(..., pad_to=N)`. Without a `curriculum` it makes the one that our own agent
     would use, with lessons up to N; the keywords replace numbers of its `Schedule`.
@@ -35,7 +35,7 @@ class CurriculumCallback(OutcomesCallback):
             raise InputError("Give CurriculumCallback either a Curriculum or keywords for its Schedule.")
         for name in schedule:
             checks.choice("number of a Schedule", name, [spec.name for spec in fields(Schedule)])
-        self._schedule = schedule
+        self._schedule, self.solved = schedule, []
         self.exams: list[Exam] = []
         if curriculum is not None:
             self.curriculum = curriculum
@@ -53,8 +53,7 @@ class CurriculumCallback(OutcomesCallback):
         if not hasattr(self, "curriculum"):
             _, schedule = recipe_for(task, overrides={"last": self._size, **self._schedule})
             seed = int(np.random.default_rng(self.model.seed).integers(2**63))
-            by_lesson = functools.partial(lesson_arguments, task, "fast", arguments)
-            self.curriculum = Curriculum(env, schedule, by_lesson, entry_for(task).final_arguments, seed=seed)
+            self.curriculum = curriculum_for(env, task, schedule, arguments, seed, "fast")
         lesson, last = self.curriculum.task, self.curriculum.schedule.last
         if last > self._size or (lesson.name, lesson.predicates) != (task.name, task.predicates):
             raise InputError(
@@ -63,27 +62,32 @@ class CurriculumCallback(OutcomesCallback):
             )
 
     def _on_rollout_start(self) -> None:
+        # Here, after the update, so that an exam or a rollback leaves the weights that the next rollout plays with.
+        if self.solved and not self.curriculum.graduated:
+            _, exam = self.curriculum.review(self.solved, self._judge, self._snapshot, self._roll_back)
+            self.exams += [exam] if exam else []
         super()._on_rollout_start()
-        # Here, after the update, so that the weights that graduate are the ones that `learn` ends with.
-        if self.curriculum.exam_due and not self.curriculum.graduated:
-            self.exams.append(self.curriculum.examine(self._judge))
         task, starts = self.curriculum.draw(self.training_env.num_envs)
         envs = self._padded.env
         if isinstance(envs, _LessonEnvs) and envs.task is task:
-            envs.supply.waiting = starts
+            envs.instances.waiting = starts
         else:
-            self._switch(_LessonEnvs(task, _LessonSupply(self.curriculum, task, starts), self._own))
+            self._switch(_LessonEnvs(task, _LessonInstances(self.curriculum, task, starts), self._own))
 
     def _on_step(self) -> bool:
         return super()._on_step() and not self.curriculum.graduated
 
     def _on_rollout_end(self) -> None:
-        if self.solved:
-            self.curriculum.record(self.solved)
         self.logger.record("curriculum/lesson", self.curriculum.lesson)
 
     def _on_training_end(self) -> None:
         self._switch(self._own)
+
+    def _snapshot(self) -> dict[str, Any]:
+        return copy.deepcopy(self.model.get_parameters())
+
+    def _roll_back(self, snapshot: dict[str, Any]) -> None:
+        self.model.set_parameters(copy.deepcopy(snapshot))  # an optimiser goes on to change the tensors that it loads
 
     def _switch(self, envs: VectorEnv) -> None:
         """Between rollouts, when the returns of the episodes that this cuts short have been bootstrapped."""
@@ -119,8 +123,8 @@ def _find_padding(envs: Any) -> tuple[VectorAdapter, int, list[Adapter]]:
     raise InputError("A curriculum needs room for its last lesson. Use agents.sb3.make_vec_env(..., pad_to=10).")
 
 
-class _LessonSupply:
-    """Stands in for a vector environment's own supply of instances."""
+class _LessonInstances:
+    """Stands in for a vector environment's own source of instances."""
 
     def __init__(self, curriculum: Curriculum, task: Task, waiting: State) -> None:
         self._curriculum, self._task, self.waiting = curriculum, task, waiting
@@ -139,7 +143,7 @@ class _LessonSupply:
 
 
 class _LessonEnvs(TaskVectorEnv):
-    def __init__(self, task: Task, supply: _LessonSupply, replaces: VectorEnv) -> None:
+    def __init__(self, task: Task, instances: _LessonInstances, replaces: VectorEnv) -> None:
         super().__init__(task, replaces.num_envs, AutoresetMode.SAME_STEP, replaces.render_mode)
-        self.supply = self.prefetcher = supply  # type: ignore[assignment]
+        self.instances = self.prefetcher = instances  # type: ignore[assignment]
         self.replaces, self.spec = replaces, replaces.spec

@@ -1,6 +1,5 @@
 """Making, loading and exporting a model with a logic machine."""
 
-import dataclasses
 import inspect
 from pathlib import Path
 from typing import Any, TypeVar
@@ -58,7 +57,6 @@ def export_policy(model: OnPolicyAlgorithm, path: str | Path) -> None:
         raise InputError(f"Only a model with a LogicPolicy can be exported; this one has {type(policy).__name__}.")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file, such as {path / 'policy.safetensors'}.")
-    actor = policy.actor
-    actor.design = dataclasses.replace(actor.design, masked=bool(policy.masked))
+    policy.greedy.masked = bool(policy.masked)
     path.parent.mkdir(parents=True, exist_ok=True)
-    save_weights(path, actor.arrays(), actor.description())
+    save_weights(path, policy.greedy.arrays(), policy.greedy.description())

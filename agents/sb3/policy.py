@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -14,7 +14,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn import functional
 
-from agents.policy import Design, Policy
+from agents.networks.dense import DenseNetwork
+from agents.policy import NetworkPolicy, distinct_actions
 from agents.training.recipes import CALIBRATION_INSTANCES, recipe_for
 from frgr_gym import ARITY, InputError, Task, make_task
 from frgr_gym.support import checks
@@ -29,15 +30,15 @@ Tensors = dict[str, Tensor]
 
 
 class Critic(nn.Sequential):
-    """A state's value from how many things there are, and the mean of each conclusion over the real tuples."""
+    """A state's value from how many things there are, and the mean of each feature over the real tuples."""
 
     def __init__(self, arity: int, channels: int) -> None:
         super().__init__(nn.Linear(channels + 1, CRITIC_WIDTH), nn.Tanh(), nn.Linear(CRITIC_WIDTH, 1))
         self.arity = arity
 
-    def forward(self, conclusions: Tensor, objects: Tensor) -> Tensor:  # type: ignore[override]
-        # The machine concludes nothing about padding, so it adds nothing to the sums.
-        sums = conclusions.reshape(len(objects), -1, conclusions.shape[-1]).sum(1)
+    def forward(self, features: Tensor, objects: Tensor) -> Tensor:  # type: ignore[override]
+        # The features of padding are 0, so they add nothing to the sums.
+        sums = features.reshape(len(objects), -1, features.shape[-1]).sum(1)
         return super().forward(torch.cat([4 * sums / objects**self.arity - 2, (objects / 8).log()], 1))
 
 
@@ -72,20 +73,21 @@ class LogicPolicy(MaskableActorCriticPolicy):
         optimiser = {"optimizer_class": optimizer_class, "optimizer_kwargs": optimizer_kwargs}
         self._given = {"env": env, "arguments": arguments, **optimiser, **shape}
         task = make_task(env, **arguments or {})
-        recipe, _ = recipe_for(task, overrides=shape)
-        origin = {"env": env, "arguments": {k: v for k, v in (arguments or {}).items() if k != "n"}}
-        self.actor = Policy(Design.of(task, recipe), origin)
-        self._check_spaces()
+        self.greedy = NetworkPolicy.for_task(task, recipe_for(task, overrides=shape)[0])  # what `export_policy` saves
+        self.greedy.origin = {"env": env, "arguments": {k: v for k, v in (arguments or {}).items() if k != "n"}}
+        self.actor = cast(DenseNetwork, self.greedy.network)
+        self._keys = list(task.shapes)
+        self._check_spaces(task)
 
-        self.actor.machine.calibrate(self.actor.facts(_sample(task, env, arguments or {})))
-        self.critic = Critic(*next(iter(self.actor.machine.output_channels.items())))
+        self.actor.machine.calibrate(*self.actor.tensors(_sample(task, env, arguments or {})))
+        self.critic = Critic(*min(self.actor.machine.output_channels.items()))
         self.register_buffer("masked", torch.tensor(False))  # whether the latest rollout was
         self.optimizer = optimizer_class(self.parameters(), **{"lr": lr_schedule(1), **(optimizer_kwargs or {})})
 
     def forward(  # type: ignore[override]
         self, obs: Tensors, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        self.masked.fill_(not self.actor.design.one_step and (action_masks is not None or MASK in obs))
+        self.masked.fill_(not self.greedy.one_step and (action_masks is not None or MASK in obs))
         distribution, values = self._run(obs, action_masks)
         actions = distribution.get_actions(deterministic)
         return actions, values, distribution.log_prob(actions)
@@ -95,7 +97,7 @@ class LogicPolicy(MaskableActorCriticPolicy):
     ) -> tuple[Tensor, Tensor, Tensor | None]:
         # After a rollout without masks, MaskablePPO passes masks that allow everything.
         distribution, values = self._run(obs, action_masks if self.masked else None)
-        one_step = self.actor.design.one_step
+        one_step = self.greedy.one_step
         return values, distribution.log_prob(actions.float() if one_step else actions), distribution.entropy()
 
     def get_distribution(self, obs: Tensors, action_masks: Any = None) -> Any:  # type: ignore[override]
@@ -107,7 +109,7 @@ class LogicPolicy(MaskableActorCriticPolicy):
         return self._run(obs, action_masks)[0]
 
     def predict_values(self, obs: Tensors) -> Tensor:  # type: ignore[override]
-        return self._conclude(obs)[-1]
+        return self._features(obs)[-1]
 
     @torch.no_grad()
     def predict(
@@ -127,32 +129,34 @@ class LogicPolicy(MaskableActorCriticPolicy):
         if not isinstance(observation, Mapping):
             raise InputError(f"Expected the observation alone, which is a dict; got {type(observation).__name__}.")
         extras = {key: np.atleast_2d(observation[key]) for key in (PRESENT, MASK) if key in observation}
-        facts, batched = self.actor.batch_of({key: x for key, x in observation.items() if key not in extras})
+        facts, batched = self.greedy.batch_of({key: x for key, x in observation.items() if key not in extras})
         return {key: torch.tensor(x, device=self.device) for key, x in {**facts, **extras}.items()}, batched
 
     def _run(self, obs: Tensors, masks: Any) -> tuple[Any, Tensor]:
         """The distribution of actions, and the values."""
-        design = self.actor.design
-        facts, conclusions, real, values = self._conclude(obs)
-        logits = self.actor.head(facts, conclusions)
+        facts, features, real, values = self._features(obs)
+        logits, signature = self.actor.head(facts, features), self.actor.signature
+        things = obs[max(self._keys, key=ARITY.__getitem__)].shape[1] // signature.worlds
         if real is not None:
-            logits = _padded_logits(logits, real, obs[PRESENT].shape[1] // design.worlds, design.action_arity)
-        if design.one_step:
+            arities = [schema.arity for schema in signature.schemas]
+            blocks = zip(logits.split([real.shape[1] ** arity for arity in arities], 1), arities, strict=True)
+            logits = torch.cat([_padded_logits(block, real, things, arity) for block, arity in blocks], 1)
+        if self.greedy.one_step:
             return BernoulliDistribution(logits.shape[1]).proba_distribution(logits), values
         masks = obs.get(MASK) if masks is None else masks
-        masks = self.actor.distinct(logits.shape[1]) if masks is None else masks
+        masks = distinct_actions(signature, things) if masks is None else masks
         allowed = torch.as_tensor(masks, device=logits.device).bool()
         if allowed.shape not in (logits.shape, logits.shape[1:]):
             raise InputError(f"Expected masks of shape {tuple(logits.shape)}; got {tuple(allowed.shape)}.")
         return CategoricalDistribution(logits.shape[1]).proba_distribution(logits.where(allowed, NEVER)), values
 
-    def _conclude(self, obs: Tensors) -> tuple[dict[int, Tensor], dict[int, Tensor], Tensor | None, Tensor]:
-        """The facts, the conclusions, which things are real if there is padding, and the values.
+    def _features(self, obs: Tensors) -> tuple[dict[int, Tensor], dict[int, Tensor], Tensor | None, Tensor]:
+        """The facts, the features, which things are real if there is padding, and the values.
 
         Padding that the whole batch shares is cut off first, so an early lesson costs what it would unpadded.
         """
-        worlds, real, present = self.actor.design.worlds, None, None
-        facts = {ARITY[key]: obs[key] for key in self.actor.design.predicates}
+        worlds, real, present = self.actor.signature.worlds, None, None
+        facts = {ARITY[key]: obs[key] for key in self._keys}
         batch, count = facts[max(facts)].shape[:2]
         if PRESENT in obs:
             real = obs[PRESENT][:, : count // worlds].bool()
@@ -161,20 +165,21 @@ class LogicPolicy(MaskableActorCriticPolicy):
             present = None if real.all() else real.repeat(1, worlds)
             count = worlds * real.shape[1]
         facts = {r: x.float() for r, x in facts.items()}
-        conclusions = self.actor.machine(facts, present)
+        features = self.actor.machine(facts, present)
         objects = torch.full((batch, 1), count, device=self.device) if present is None else present.sum(1, keepdim=True)
-        return facts, conclusions, real, self.critic(conclusions[self.critic.arity], objects)
+        return facts, features, real, self.critic(features[self.critic.arity], objects)
 
-    def _check_spaces(self) -> None:
-        design, space = self.actor.design, self.observation_space
+    def _check_spaces(self, task: Task) -> None:
+        space, worlds = self.observation_space, task.worlds
         parts = space.items() if isinstance(space, spaces.Dict) else ()
         shapes = {key: part.shape or (0,) for key, part in parts if key not in (PRESENT, MASK)}
-        things = max((shape[0] for shape in shapes.values() if len(shape) > 1), default=0) // design.worlds
-        expected = {k: (design.worlds * things,) * ARITY[k] + (len(names),) for k, names in design.predicates.items()}
-        actions = (spaces.MultiBinary if design.one_step else spaces.Discrete)(max(things, 1) ** design.action_arity)
+        things = max((shape[0] for shape in shapes.values() if len(shape) > 1), default=0) // worlds
+        expected = {key: (worlds * things,) * ARITY[key] + shape[-1:] for key, shape in task.shapes.items()}
+        count = task.signature.action_count(max(things, 1))
+        actions = (spaces.MultiBinary if self.greedy.one_step else spaces.Discrete)(count)
         if shapes != expected or self.action_space != actions:
             raise InputError(
-                f"A policy for {self._given['env']} reads {design.predicates}, which does not fit the spaces {space} "
+                f"A policy for {self._given['env']} reads {task.predicates}, which does not fit the spaces {space} "
                 f"and {self.action_space}. Give it the environment's own task and arguments, and do not flatten."
             )
 

@@ -13,8 +13,10 @@ from frgr_gym import InputError
 class OutcomesCallback(BaseCallback):
     """Keeps, in `solved`, how each episode of the present rollout ended."""
 
+    solved: list[bool]
+
     def _on_rollout_start(self) -> None:
-        self.solved: list[bool] = []
+        self.solved = []
 
     def _on_step(self) -> bool:
         for row in self.locals["dones"].nonzero()[0].tolist():

@@ -6,7 +6,7 @@ import importlib
 import io
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,6 @@ import frgr_gym
 from agents.runs.folder import folder_name
 from agents.runs.options import flag
 from agents.sweeps.named import Sweep
-from agents.training.options import MachineOptions
-from agents.training.recipes import recipe_for
 from frgr_gym import InputError
 
 MAX_RUNS = 10_000
@@ -31,7 +29,7 @@ class Trial:
     env: str
     variant: str
     options: str
-    learner: str  # a module with `Config` and `train`
+    learner: str  # a module with `Config`, `prepare` and `train`
     config: Any
 
     def __str__(self) -> str:
@@ -73,6 +71,22 @@ def plan(sweep: Sweep, out: Path) -> list[Trial]:
     return [_seeded(cell, seed, out) for seed in sweep.seeds for cell in cells]
 
 
+def check(trials: Iterable[Trial], local: bool) -> None:
+    """Build one run of each task and variant, as its learner would. A cluster may have devices that we lack."""
+    for trial in {(trial.env, trial.variant): trial for trial in trials}.values():
+        with _blaming(trial.variant, trial.env, trial.learner):
+            config = trial.config if local else dataclasses.replace(trial.config, device="cpu")
+            importlib.import_module(trial.learner).prepare(config).new_learner()
+
+
+@contextlib.contextmanager
+def _blaming(variant: str, env: str, learner: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"The variant {variant} does not suit {env} (python -m {learner}). {error}") from error
+
+
 def _check_count(runs: int) -> None:
     if runs > MAX_RUNS:
         raise InputError(f"A sweep has at most {MAX_RUNS} runs, and this one would have {runs} or more. Split it.")
@@ -88,22 +102,12 @@ def _cell(env: str, variant: str, sweep: Sweep) -> Trial:
     learner = SEQUENTIAL_LEARNER if sequential else ONE_STEP_LEARNER
     ours = {"env": env, "seed": 0, "out": None, "resume": True, "quiet": True}
     defaults = importlib.import_module(learner).Config(**ours, **({"curriculum": True} if sequential else {}))
-    try:
+    with _blaming(variant, env, learner):
         words = shlex.split(f"{sweep.env_options.get(env, '')} {sweep.variants[variant]}")
         config = _with_options(defaults, words)
         if changed := [flag(option) for option, value in ours.items() if getattr(config, option) != value]:
             raise InputError(f"The sweep sets {', '.join(changed)} itself; leave it out.")
-        if isinstance(config, MachineOptions):
-            _check_recipe(config)
-    except ValueError as error:
-        raise InputError(f"The variant {variant} does not suit {env} (python -m {learner}). {error}") from error
     return Trial(env, variant, shlex.join(words), learner, config)
-
-
-def _check_recipe(config: Any) -> None:
-    task, numbers = config.task_and_numbers()
-    _, schedule = recipe_for(task, config.preset, numbers)
-    schedule.check_examples(config.examples)
 
 
 def _with_options(defaults: Any, words: Sequence[str]) -> Any:

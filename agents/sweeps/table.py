@@ -37,7 +37,7 @@ def markdown(rows: Mapping[Key, Row], envs: Sequence[str] = (), baseline: str | 
         if baseline and variant != baseline and (env, baseline) in cells
     ]
     if baseline and differences:
-        parts.append(f"Each variant less {_escape(baseline)}, on the seeds that both have:")
+        parts.append(f"Difference: each variant minus {_escape(baseline)}, on the seeds that both have:")
         parts.append(_table(["task", "variant", "pairs", *headings], differences))
     return "\n\n".join(parts) + "\n"
 

@@ -1,48 +1,35 @@
-"""A policy in training, with its optimiser and its regulariser."""
+"""A network in training, with its optimiser and its regulariser."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
 
 from agents.frgr import FRGR
-from agents.policy import Observation, Policy
+from agents.networks.interface import Network
 from agents.training.optimiser import Optimiser
 from agents.training.recipes import Recipe
 
 
 class Learner:
-    """`policy` is drawn anew from `seed`. `sample` holds observations to calibrate its units on."""
+    """The network's weights are drawn anew from `seed`, and calibrated on `sample`."""
 
-    def __init__(self, policy: Policy, recipe: Recipe, frgr: bool, sample: Observation, seed: int) -> None:
-        self.policy = policy
-        self.legality = policy.new_head().to(policy.machine.weights.device) if recipe.legality else None
-        self._trained = nn.ModuleList([policy, *([self.legality] if self.legality else [])])
-
+    def __init__(self, network: Network, recipe: Recipe, frgr: bool, sample: Any, seed: int) -> None:
         generator = torch.Generator().manual_seed(seed)
-        policy.machine.reset_parameters(generator)
-        for head in (module for module in self._trained.modules() if isinstance(module, nn.Linear)):
-            for parameter in head.parameters():
-                draws = 2 * torch.rand(parameter.shape, generator=generator) - 1
-                parameter.detach().copy_(draws / math.sqrt(head.in_features))
-        if recipe.calibrate:
-            policy.machine.calibrate(policy.facts(sample))
-
-        self._optimiser = Optimiser(
-            self._trained, policy.machine, recipe.square_memory, recipe.weight_decay, recipe.rotate
-        )
+        network.initialise(generator, sample if recipe.calibrate else None)
+        self.legality_head = head = network.new_head(generator) if recipe.legality else None
+        self._parameters = [*network.parameters(), *(() if head is None else head.parameters())]
+        rotated = network if recipe.rotate else None
+        self.optimiser = Optimiser(self._parameters, recipe.square_memory, recipe.weight_decay, rotated)
         numbers = recipe.frgr_gamma, recipe.frgr_tau, recipe.frgr_support, recipe.frgr_always, recipe.frgr_form
-        self.frgr = FRGR(policy.machine, *numbers, seed=seed) if frgr else None
+        self.frgr = FRGR(network, *numbers, seed=seed) if frgr else None
 
-    def update(self, loss: Tensor, failed: bool, learning_rate: float) -> None:
-        loss.backward()
+    def add_penalty(self, failed: bool) -> None:
+        """Tell FRGR whether this update holds a failure, and add the gradient of its penalty to the loss's."""
         if self.frgr:
             self.frgr.observe(failed)
             self.frgr.add_gradient()
-        self._optimiser.step(learning_rate)
 
     def frgr_summary(self) -> dict[str, int]:
         counts = ("failures", "minings", "bounded_minings", "penalised_updates", "pattern_size")
@@ -50,15 +37,15 @@ class Learner:
 
     def snapshot(self) -> dict[str, Any]:
         return {
-            "weights": [np.copy(parameter.numpy(force=True)) for parameter in self._trained.parameters()],
-            "optimiser": self._optimiser.state_dict(),
+            "weights": [np.copy(parameter.numpy(force=True)) for parameter in self._parameters],
+            "optimiser": self.optimiser.state_dict(),
         }
 
     def roll_back(self, state: Mapping[str, Any]) -> None:
         """Go back to a snapshot. FRGR remembers the failures since."""
-        for parameter, saved in zip(self._trained.parameters(), state["weights"], strict=True):
+        for parameter, saved in zip(self._parameters, state["weights"], strict=True):
             parameter.detach().copy_(torch.tensor(saved))
-        self._optimiser.load_state_dict(state["optimiser"])
+        self.optimiser.load_state_dict(state["optimiser"])
 
     def state_dict(self) -> dict[str, Any]:
         return self.snapshot() | {"frgr": self.frgr.state_dict() if self.frgr else None}

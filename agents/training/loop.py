@@ -1,8 +1,9 @@
-"""What every training of a logic machine shares: the learner, the tally, progress, checkpoints and the summary."""
+"""What every training of a network shares: the learner, the tally, progress, checkpoints and the summary."""
 
+import functools
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any, Self
@@ -10,13 +11,16 @@ from typing import Any, Self
 import numpy as np
 from torch import Tensor
 
-from agents.frgr.reflection import reflection
-from agents.policy import Design, Observation, Policy, as_device
+from agents.frgr.reflection import report
+from agents.networks.interface import Observations
+from agents.networks.threads import limit_threads
+from agents.policy import NetworkPolicy, as_device
 from agents.runs.display import Display
 from agents.runs.folder import Run, open_run
 from agents.training.learner import Learner
 from agents.training.options import MachineOptions
 from agents.training.recipes import Recipe
+from frgr_gym import AtomBatch
 
 CHECKPOINT_SECONDS = 2.0
 LOGS_AN_EPOCH = 10
@@ -36,16 +40,20 @@ class Tally:
 
 
 class Loop(ABC):
-    """One run. A learner calls `update`, and ends each batch with `review`. A subclass sets the exams."""
+    """One run. A command calls `backward` and `step`, and ends each batch with `review`. A subclass sets the exams."""
 
     run: Run
     display: Display
     learner: Learner
 
-    def __init__(self, config: MachineOptions, recipe: Recipe, design: Design, origin: Mapping[str, Any]) -> None:
-        self.config, self.recipe = config, recipe
-        origin = {**origin, "config": config.as_json() | {"out": None}}
-        self.policy = Policy(design, origin).to(as_device(config.device))
+    def __init__(
+        self, kind: str, name: str, config: MachineOptions, recipe: Recipe, policy: NetworkPolicy, free: Iterable = ()
+    ) -> None:
+        """`kind` is the command, `name` names the run folder, and `free` adds to FREE_ON_RESUMING."""
+        self.config, self.recipe, self.policy = config, recipe, policy
+        self._open_run = functools.partial(open_run, kind, name, config, (*FREE_ON_RESUMING, *free), self._resume)
+        policy.origin["config"] = config.as_json() | {"out": None}
+        policy.network.to(as_device(config.device))
         self.rng, self.tally = np.random.default_rng([config.seed, 4]), Tally()
 
     @property
@@ -59,15 +67,15 @@ class Loop(ABC):
         """How many times the learning rate has decayed."""
 
     @abstractmethod
-    def _sample(self) -> Observation:
-        """Observations to calibrate a new learner on."""
+    def _sample(self) -> Observations | AtomBatch:
+        """States to calibrate new weights on."""
 
     @abstractmethod
     def _examine(self, solved: np.ndarray) -> None:
-        """Note how a batch went, sit an exam if one is due, and start afresh if stuck."""
+        """Note how a batch went, hold an exam if one is due, and start afresh if stuck."""
 
     @abstractmethod
-    def _standing(self) -> tuple[dict[str, Any], dict[str, str]]:
+    def _status(self) -> tuple[dict[str, Any], dict[str, str]]:
         """How far training has come: as metrics, and as fields of the status line."""
 
     @abstractmethod
@@ -79,28 +87,27 @@ class Loop(ABC):
         """Take that part back from a whole checkpoint."""
 
     @contextmanager
-    def open(self, kind: str, name: str, free: Collection[str] = ()) -> Iterator[Self]:
-        """Claim a run folder, and resume if asked to."""
-        self._new_learner()
-        free = (*FREE_ON_RESUMING, *free)
-        with (
-            open_run(kind, name, self.config, free, self._resume) as self.run,
-            Display(self.config.quiet) as self.display,
-        ):
-            if self.tally.batches:
-                self.display.note(f"Resuming {self.run.path} at update {self.tally.updates}.")
-            self._started = self._saved = time.perf_counter()
-            yield self
+    def open(self) -> Iterator[Self]:
+        """Claim a run folder, and resume if asked to. Bad input is found first, so that it leaves no folder behind."""
+        with limit_threads(self.config.threads):
+            self.new_learner()
+            with self._open_run() as self.run, Display(self.config.quiet) as self.display:
+                if self.tally.batches:
+                    self.display.note(f"Resuming {self.run.path} at update {self.tally.updates}.")
+                self._started = self._saved = time.perf_counter()
+                yield self
 
     @property
     def finished(self) -> bool:
         return self.done or self.tally.batches >= self.recipe.max_epochs * self.recipe.epoch
 
-    def update(self, loss: Tensor, failed: bool) -> None:
-        """One step of the optimiser on the loss and on FRGR's penalty."""
-        self.learner.update(loss, failed, self.recipe.learning_rate * self.recipe.learning_rate_decay**self.promotions)
-        self.tally.updates += 1
+    def backward(self, loss: Tensor) -> None:
+        loss.backward()
         self.tally.loss = loss.item()
+
+    def step(self) -> None:
+        self.learner.optimiser.step(self.recipe.learning_rate * self.recipe.learning_rate_decay**self.promotions)
+        self.tally.updates += 1
 
     def review(self, solved: np.ndarray) -> None:
         """End a batch: examine, report, and save."""
@@ -116,18 +123,19 @@ class Loop(ABC):
         if now - self._saved >= CHECKPOINT_SECONDS or self.finished:
             self._save()
 
-    def _new_learner(self) -> None:
+    def new_learner(self) -> None:
+        sample = self._sample()
         self.learner = Learner(
-            self.policy, self.recipe, self.config.frgr, self._sample(), int(self.rng.integers(2**63))
+            self.policy.network, self.recipe, self.config.frgr, sample, int(self.rng.integers(2**63))
         )
 
     def _announce(self, event: str, detail: str) -> None:
         seconds = self.tally.seconds + time.perf_counter() - self._started
         self.display.note(f"{seconds:6.1f} s  {event}: {detail}")
-        self.run.log(self.tally.updates, {"event": event} | self._standing()[0])
+        self.run.log(self.tally.updates, {"event": event} | self._status()[0])
 
     def _report(self) -> None:
-        tally, frgr, (metrics, fields) = self.tally, self.learner.frgr_summary(), self._standing()
+        tally, frgr, (metrics, fields) = self.tally, self.learner.frgr_summary(), self._status()
         values = metrics | {"loss": tally.loss, "seconds": tally.seconds}
         self.run.log(tally.updates, values | {name: frgr[name] for name in ("minings", "pattern_size")})
         self.display.status(
@@ -161,9 +169,8 @@ class Loop(ABC):
             f"{outcome} after {tally.seconds:.1f} s, {tally.episodes:,} episodes, {tally.updates:,} updates."
         )
         if frgr := self.learner.frgr:
-            report = reflection(frgr, self.policy.machine, self.policy.design.predicates)
-            self.run.write(REFLECTION, report)
-            self.display.note(f"{report.splitlines()[0]} See {REFLECTION}.")
+            self.run.write(REFLECTION, text := report(frgr, self.policy.network.column_names()))
+            self.display.note(f"{text.splitlines()[0]} See {REFLECTION}.")
 
     def _summarise(self, first: Mapping[str, Any], test: Mapping[str, Any]) -> dict[str, Any]:
         """Write and return the summary."""

@@ -1,9 +1,8 @@
 """Adam, run in the eigenbasis of each unit's gradients: a one-sided form of SOAP (Vyas et al., 2024).
 
 A unit's inputs are sigmoids that mostly move together, and plain Adam spends its steps on what they share. In the basis
-that decorrelates its gradients, a rare input is learnt as fast as a common one. A unit reads the same predicates under
-every transposition of its objects, so one small basis serves them all. The weights are few, so this works on one flat
-NumPy vector, where a call costs a fraction of a torch call.
+that decorrelates its gradients, a rare input is learnt as fast as a common one. The weights are few, so this works on
+one flat NumPy vector, where a call costs a fraction of a torch call.
 """
 
 import functools
@@ -15,7 +14,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from agents.nlm import LogicMachine
+from agents.frgr.weights import Weights
+from agents.networks.interface import Network
 from frgr_gym import InputError
 from frgr_gym.support.compiled import kernel
 
@@ -37,20 +37,24 @@ def _adam(gradient: np.ndarray, mean: np.ndarray, square: np.ndarray, square_mem
 
 
 class Optimiser:
-    def __init__(
-        self, model: nn.Module, machine: LogicMachine, square_memory: float, weight_decay: float, rotate: bool
-    ) -> None:
-        self._parameters = [machine.weights, *(p for p in model.parameters() if p is not machine.weights)]
-        self._square_memory, self._weight_decay = square_memory, weight_decay
-        self._machine = machine
-        self._rotated = [unit for unit in machine.structure.units if rotate and unit.gathered <= WIDEST_BASIS]
+    """With `rotated`, which is the network that the parameters belong to, each of its units gets a basis."""
 
-        sizes = [p.numel() for p in self._parameters]
+    def __init__(
+        self, parameters: list[nn.Parameter], square_memory: float, weight_decay: float, rotated: Network | None
+    ) -> None:
+        self._parameters, self._square_memory, self._weight_decay = parameters, square_memory, weight_decay
+        sizes = [p.numel() for p in parameters]
+        starts = dict(zip(parameters, np.cumsum(sizes) - sizes, strict=True))
+        self._rotated = [  # each unit's start in the flat vector, its number of weights, and the size of its basis
+            (starts[unit.parameter] + unit.offset, unit.rows * unit.columns, size)
+            for unit in (() if rotated is None else Weights(rotated).matrices)
+            if rotated is not None and (size := rotated.basis_size(unit.name)) <= WIDEST_BASIS
+        ]
         self._steps = 0
-        self._recent = np.zeros((FOLD if rotate else 1, sum(sizes)), np.float32)
+        self._recent = np.zeros((1 if rotated is None else FOLD, sum(sizes)), np.float32)
         self._mean, self._square, self._turned, self._step = np.zeros((4, sum(sizes)), np.float32)
-        self._covariances = [np.zeros((unit.gathered, unit.gathered), np.float32) for unit in self._rotated]
-        self._bases = [np.eye(unit.gathered, dtype=np.float32) for unit in self._rotated]
+        self._covariances = [np.zeros((size, size), np.float32) for *_, size in self._rotated]
+        self._bases = [np.eye(size, dtype=np.float32) for *_, size in self._rotated]
         self._recent_units = [self._units(gradient) for gradient in self._recent]
         self._turned_units, self._step_units = self._units(self._turned), self._units(self._step)
         parts = torch.from_numpy(self._step).split(sizes)
@@ -84,9 +88,8 @@ class Optimiser:
             values.sub_(change.to(values.device), alpha=learning_rate)
 
     def _units(self, flat: np.ndarray) -> list[np.ndarray]:
-        """A view of each unit's weights, with a row for each output and transposition."""
-        weights = torch.from_numpy(flat)
-        return [self._machine.slices(unit, weights)[0].view(-1, unit.gathered).numpy() for unit in self._rotated]
+        """A view of each unit's weights, in rows as long as its basis."""
+        return [flat[start : start + count].reshape(-1, size) for start, count, size in self._rotated]
 
     def _fold(self) -> None:
         for covariance, *gradients in zip(self._covariances, *self._recent_units, strict=True):

@@ -1,16 +1,13 @@
-"""The options of both commands that train a logic machine."""
+"""The options of the commands that train a network."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any, Literal
 
-from agents.runs.options import Assignments, Options, check_range, parse_assignments
+from agents.runs.options import Assignments, Options, check_range, parse_assignments, task_arguments
+from agents.training.recipes import Recipe
 from frgr_gym import InputError
-
-OVERRIDES = (
-    *("depth", "breadth", "width", "residual", "learning_rate", "weight_decay", "max_epochs"),
-    *("frgr_gamma", "frgr_tau", "frgr_support", "frgr_form"),
-)
 
 
 @dataclass(kw_only=True)
@@ -39,14 +36,16 @@ class MachineOptions(Options):
     frgr_gamma: float | None = None
     """The penalty's weight."""
     frgr_tau: int | None = None
-    """Failures in the ring, and between minings."""
+    """How many failures FRGR remembers, and so how many pass between minings."""
     frgr_support: float | None = None
     """The share of those failures that must hold the pattern."""
     frgr_form: Literal["paper", "all", "random"] | None = None
     """The mined pattern, or a control: every row's largest weight, or random rows."""
 
+    model: str | None = None
+    """The network; by default dense, the Neural Logic Machine."""
     depth: int | None = None
-    """The machine's layers."""
+    """Its layers."""
     breadth: int | None = None
     """Its highest arity."""
     width: int | None = None
@@ -68,8 +67,6 @@ class MachineOptions(Options):
             raise InputError(f"--preset is fast or paper; got {self.preset!r}.")
         check_range("examples", self.examples, 1, 10**7)
         check_range("test_episodes", self.test_episodes, 0, 10**7)
-        if "n" in self.arguments:
-            raise InputError("Give the size as --n, not through --env-arg.")
         try:
             json.dumps(self.arguments)
         except TypeError as error:
@@ -77,9 +74,23 @@ class MachineOptions(Options):
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return parse_assignments(self.env_arg)
+        return task_arguments(self.env_arg)
 
     @property
     def overrides(self) -> dict[str, Any]:
-        given = {name: getattr(self, name) for name in OVERRIDES if getattr(self, name) is not None}
-        return parse_assignments(self.tune) | given
+        """The options given that are numbers of the recipe or the curriculum."""
+        names = {spec.name for spec in fields(MachineOptions)} & {spec.name for spec in fields(Recipe)}
+        return parse_assignments(self.tune) | {name: x for name in names if (x := getattr(self, name)) is not None}
+
+
+@dataclass(kw_only=True)
+class FactsOptions(MachineOptions):
+    facts: Path | None = None
+    """Your own data, in place of --env: a file of triples, a folder of such files, or a file for each relation. --n
+    is then how many of an entity's nearest the machine sees with it, and --examples counts entities."""
+    target: str | None = None
+    """The relation of --facts to learn from the others."""
+    without: tuple[str, ...] = ()
+    """Relations of --facts to leave out."""
+    held_out: float = 0.2
+    """The share of its entities to test on; 0 learns from them all."""

@@ -1,11 +1,14 @@
 """The presets: numbers for one training loop, and the one table of what differs by task."""
 
+import contextlib
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
-from curricula import Schedule
-from frgr_gym import ARITY, OneStepTask, Task
+from agents.networks.shape import Shape
+from curricula import Curriculum, Schedule
+from frgr_gym import InputError, OneStepTask, Task, make_task
 from frgr_gym.support import checks
 
 CALIBRATION_INSTANCES = 8
@@ -15,13 +18,9 @@ Exams = TypeVar("Exams")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class Recipe(Shape):
     """The defaults are the `fast` preset's for a sequential task. docs/training.md explains each."""
 
-    depth: int = 5
-    breadth: int = 3
-    width: int = 8
-    residual: bool = True
     calibrate: bool = True
 
     learning_rate: float = 0.01
@@ -56,6 +55,7 @@ class Recipe:
     frgr_always: bool = False
 
     def __post_init__(self) -> None:
+        # The network and FRGR check their own numbers more closely when they are built.
         checks.in_ranges(self, whole=(0, 10**6), real=(0, 10**6), **RANGES)
 
 
@@ -63,8 +63,6 @@ RANGES: dict[str, checks.Range] = {
     **dict.fromkeys(("learning_rate_decay", "entropy_decay", "discount"), (0, 1)),
     **dict.fromkeys(("batch", "rollouts", "minibatches"), (1, 4096)),
     **dict.fromkeys(("epoch", "max_epochs"), (1, 10**6)),
-    # The machine and FRGR hold to these too, but a sweep checks its variants without loading torch.
-    **{"depth": (1, 256), "breadth": (1, 5), "width": (1, 1024), "frgr_tau": (1, 10_000), "frgr_support": (0, 1)},
     "learning_rate": (1e-9, 10),
     "square_memory": (0, 0.99999),
 }
@@ -140,6 +138,21 @@ def lesson_arguments(task: Task, preset: str, given: Mapping[str, Any], n: int) 
     return {**(entry_for(task).fast_arguments(n) if preset == "fast" else {}), **given}
 
 
+def curriculum_for(
+    env: str, task: Task, schedule: Schedule, given: Numbers, seed: int, preset: str, examples: int | None = None
+) -> Curriculum:
+    arguments = functools.partial(lesson_arguments, task, preset, given)
+    return Curriculum(env, schedule, arguments, entry_for(task).final_arguments, examples, seed)
+
+
+def task_to_test(env: str, arguments: Mapping[str, Any], n: int) -> Task:
+    """The task at size n, with the papers' test arguments if that size allows them."""
+    task = make_task(env, **arguments, n=n)
+    with contextlib.suppress(InputError):
+        return make_task(env, **{**entry_for(task).test_arguments, **arguments}, n=n)
+    return task
+
+
 def sizes_to_test(task: Task) -> list[int]:
     """A small n and a large one: the papers', or their like for another task."""
     usual = (task.default_n, 2 * task.default_n) if isinstance(task, OneStepTask) else (10, 50)
@@ -151,7 +164,7 @@ def recipe_for(
 ) -> tuple[Recipe, Schedule]:
     one_step, entry = isinstance(task, OneStepTask), entry_for(task)
     presets = {"fast": FAST_ONE_STEP, "paper": PAPER_ONE_STEP} if one_step else {"fast": {}, "paper": PAPER_SEQUENTIAL}
-    arities = [task.action_arity, *(ARITY[key] for key in task.shapes)]
+    arities = [symbol.arity for symbol in (*task.signature.schemas, *task.signature.predicates)]
     numbers = {"breadth": max(3, *arities)} | presets[preset] | entry.both | getattr(entry, preset)
     if scarce and preset == "fast":
         numbers |= ({} if one_step else FAST_SCARCE_SEQUENTIAL) | entry.fast_scarce

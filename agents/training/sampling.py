@@ -8,18 +8,18 @@ from frgr_gym.support.compiled import kernel, lean_kernel
 BELOW_ONE = 1 - 1e-6  # so that rounding cannot carry a draw past its state's last action
 
 
-class Odds:
-    """The policy's odds in each state met so far, as one running total that a draw is looked up in."""
+class ActionSampler:
+    """The action probabilities of each state met so far, unnormalised, as one cumulative sum to look draws up in."""
 
     def __init__(self, actions: int) -> None:
         self._actions, self._used, self._totals = actions, 0, np.zeros(1)
 
     def add(self, logits: np.ndarray, allowed: np.ndarray) -> None:
-        """For the next states. This writes over `logits`."""
+        """Add the next states. This overwrites `logits`."""
         start, self._used = self._used, self._used + logits.size
         if self._used >= len(self._totals):
             self._totals = np.concatenate([self._totals, np.empty(4 * self._used)])
-        _less_the_largest(logits, allowed)
+        _subtract_largest(logits, allowed)
         if not _accumulate(np.exp(logits, out=logits).ravel(), self._totals[start:]) < np.inf:
             raise InputError("Training diverged: a logit is not finite. Try a lower learning rate or another seed.")
 
@@ -28,7 +28,7 @@ class Odds:
 
 
 @lean_kernel
-def _less_the_largest(logits: np.ndarray, allowed: np.ndarray) -> None:
+def _subtract_largest(logits: np.ndarray, allowed: np.ndarray) -> None:
     for row in range(len(logits)):
         largest = never = np.float32(-np.inf)
         for i in range(logits.shape[1]):
@@ -40,10 +40,10 @@ def _less_the_largest(logits: np.ndarray, allowed: np.ndarray) -> None:
 
 
 @lean_kernel
-def _accumulate(odds: np.ndarray, totals: np.ndarray) -> float:
+def _accumulate(probs: np.ndarray, totals: np.ndarray) -> float:
     total = totals[0]
-    for i in range(len(odds)):
-        total += odds[i]
+    for i in range(len(probs)):
+        total += probs[i]
         totals[i + 1] = total
     return total
 

@@ -1,6 +1,7 @@
 """Checks of what users pass in. Each returns the clean value or raises an InputError."""
 
 import dataclasses
+import math
 import reprlib
 from collections.abc import Collection, Mapping
 from typing import Any, cast
@@ -21,6 +22,14 @@ def integer(what: str, value: Any, low: int, high: int) -> int:
     return int(value)
 
 
+def number(what: str, value: Any, low: float, high: float = math.inf, above: bool = False) -> None:
+    """A finite number in [low, high], or in (low, high] if `above`."""
+    is_real = isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
+    if not (is_real and low <= value <= high and value != math.inf) or (above and value == low):
+        expected = f"{'above' if above else 'at least'} {low}" + (f" and at most {high}" if high < math.inf else "")
+        raise InputError(f"{what} must be a finite number, {expected}; got {not_a_number(value)}.")
+
+
 def in_ranges(numbers: Any, whole: Range, real: Range, **ranges: Range) -> None:
     """A dataclass's fields, by their types. One that `ranges` does not name has the range `whole` or `real`."""
     for spec in dataclasses.fields(numbers):
@@ -29,8 +38,7 @@ def in_ranges(numbers: Any, whole: Range, real: Range, **ranges: Range) -> None:
         if kind is int:
             integer(name, value, int(low), int(high))
         elif kind is float:
-            if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
-                raise InputError(f"{name} must be a number from {low} to {high:,}, but it is {not_a_number(value)}.")
+            number(name, value, low, high)
         elif not isinstance(value, kind):
             raise InputError(f"{name} must be a {kind.__name__}, but it is {show(value)}.")
 

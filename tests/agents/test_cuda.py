@@ -73,7 +73,7 @@ def test_stable_baselines_trains_the_machine(tmp_path):
     model = logic_model(MaskablePPO, make_vec_env("Path", 4, n=4, pad_to=5), device="cuda", seed=0)
     before = model.policy.actor.machine.weights.clone()
     export_policy(model.learn(1024, callback=FRGRCallback(tau=2)), tmp_path / "policy.safetensors")
-    assert not torch.equal(load_policy(tmp_path / "policy.safetensors", "cuda").machine.weights, before)
+    assert not torch.equal(load_policy(tmp_path / "policy.safetensors", "cuda").network.machine.weights, before)
 
 
 def test_a_full_gpu_gives_a_message(capsys):

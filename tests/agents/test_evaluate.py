@@ -9,7 +9,7 @@ from PIL import Image
 from agents import cli, reinforce, supervised
 from agents.evaluate import Config, evaluate
 from agents.evaluation import instances
-from agents.policy import Design, Policy
+from agents.policy import NetworkPolicy
 from agents.runs.folder import save_weights
 from agents.training.recipes import recipe_for
 from frgr_gym import InputError, make_task
@@ -45,9 +45,8 @@ def saved(tmp_path):
 def indifferent(folder, name, env=None, arguments=None):
     """A weights file whose logits are all 0."""
     task = make_task(name)
-    policy = Policy(
-        Design.of(task, recipe_for(task)[0]), {"env": env or f"frgr/{name}-v0", "arguments": arguments or {}}
-    )
+    policy = NetworkPolicy.for_task(task, recipe_for(task)[0])
+    policy.origin = {"env": env or f"frgr/{name}-v0", "arguments": arguments or {}}
     file = folder / "weights.safetensors"
     save_weights(file, {key: 0 * array for key, array in policy.arrays().items()}, policy.description())
     return str(file)

@@ -7,32 +7,33 @@ import numpy as np
 import pytest
 import torch
 
-from agents.policy import Design, Policy
+from agents.policy import NetworkPolicy, distinct_actions
 from agents.training.recipes import recipe_for
-from frgr_gym import make_task
+from frgr_gym import Signature, make_task
 
 
 def published_policy(name, folder):
     task = make_task(name)
-    design = Design.of(task, recipe_for(task, "paper")[0])
+    predicates = dict(task.predicates)
     if name == "Path":
-        design.predicates["binary"] *= 2
-    policy = Policy(design)
+        predicates["binary"] *= 2
+    signature = Signature.of(predicates, dict(task.signature.schemas), task.worlds)
+    policy = NetworkPolicy(signature, recipe_for(task, "paper")[0], one_step=False)
     arrays = {key: torch.tensor(x) for key, x in np.load(folder / f"{name.lower()}-weights.npz").items()}
-    assert not policy.machine.load_state_dict(arrays, strict=False).missing_keys
+    assert not policy.network.machine.load_state_dict(arrays, strict=False).missing_keys
     weight = arrays["policy.weight"]
     if name == "BlocksWorld":  # their 24 comparisons go by <, =, > and then by world; ours by world first
         pairs = weight[0, -24:].view(3, 2, 4).transpose(0, 1)
         weight = torch.cat([weight[0, :-24], pairs.flatten()])[None]
-    policy.head.load_state_dict({"weight": weight, "bias": arrays["policy.bias"]})
+    policy.network.head.load_state_dict({"weight": weight, "bias": arrays["policy.bias"]})
     return policy
 
 
 def logits_of(policy, observation):
-    copies = len(policy.design.predicates["binary"]) // observation["binary"].shape[-1]
+    copies = len(policy.signature.by_arity[2]) // observation["binary"].shape[-1]
     observation = observation | {"binary": np.tile(observation["binary"], copies)}
     logits = policy.logits({key: x[None] for key, x in observation.items()})[0]
-    return logits, policy.distinct(len(logits))
+    return logits, distinct_actions(policy.signature, len(observation["binary"]) // policy.signature.worlds)
 
 
 @pytest.mark.parametrize("name", ["Sorting", "Path", "BlocksWorld"])

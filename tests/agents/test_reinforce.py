@@ -16,7 +16,7 @@ from agents import reinforce
 from agents.policy import load_policy
 from agents.reinforce import Config, train
 from agents.training import rollouts
-from agents.training.training import Training
+from agents.training.tasks import TaskTraining
 from frgr_gym import InputError
 from frgr_gym.tasks.blocks_world import BlocksWorld
 
@@ -114,22 +114,23 @@ def test_other_settings_train_and_repeat_exactly(options, tmp_path):
 @pytest.mark.parametrize("by_probability", [False, True])
 def test_the_gradient_is_that_of_the_log_probability_or_of_the_probability(by_probability):
     config = Config(env="Sorting", n=4, tune=("entropy=0", f"by_probability={by_probability}"))
-    training = Training(config, config.env, *config.task_and_numbers())
-    training._new_learner()
+    training = reinforce.prepare(config)
+    training.new_learner()
     policy, recipe = training.policy, training.recipe
-    experience, _ = rollouts.collect(policy, *training.curriculum.draw(8), recipe, training.rng)
-    logits = policy(policy.facts(experience.observations))
-    odds = logits.masked_fill(~torch.tensor(experience.allowed), -torch.inf).softmax(1)[experience.taken > 0]
-    gain = (odds if by_probability else odds.log()) @ torch.tensor(experience.advantages)[experience.taken > 0]
-    (expected,) = torch.autograd.grad(-gain / recipe.rollouts, policy.machine.weights)
-    (found,) = torch.autograd.grad(reinforce.loss(training, experience), policy.machine.weights)
+    episodes = rollouts.sample(policy, *training.curriculum.draw(8), recipe.rollouts, training.rng)
+    experience = rollouts.merge_repeated_states(episodes, reinforce.discounted_returns(episodes, 0.9))
+    logits = policy.network(experience.observations)
+    probs = logits.masked_fill(~torch.tensor(experience.allowed), -torch.inf).softmax(1)[experience.taken > 0]
+    gain = (probs if by_probability else probs.log()) @ torch.tensor(experience.advantages)[experience.taken > 0]
+    (expected,) = torch.autograd.grad(-gain / recipe.rollouts, policy.network.machine.weights)
+    (found,) = torch.autograd.grad(reinforce.loss(training, experience), policy.network.machine.weights)
     assert expected.abs().max() > 1e-3
     torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-3)
 
 
 def test_sampled_exams_are_left_to_chance_until_the_last_lesson():
     config = Config(env="BlocksWorld", preset="paper", max_n=3)
-    training = Training(config, config.env, *config.task_and_numbers())
+    training = reinforce.prepare(config)
     for n, repeats in ((2, False), (3, True)):
         task = frgr_gym.make_task("BlocksWorld", n=n)
         state = task.generate(np.random.default_rng(0), 100)
@@ -137,16 +138,16 @@ def test_sampled_exams_are_left_to_chance_until_the_last_lesson():
 
 
 def test_a_collapsed_learner_goes_back_to_the_weights_that_passed(tmp_path, monkeypatch):
-    announce = Training._announce
+    announce = TaskTraining._announce
 
     def ruin_once(training, event, detail):
         events.append(event)
         announce(training, event, detail)
         if len(events) == 4:
-            training.policy.machine.weights.detach().fill_(-100)  # no gradient passes such sigmoids
+            training.policy.network.machine.weights.detach().fill_(-100)  # no gradient passes such sigmoids
 
     events = []
-    monkeypatch.setattr(Training, "_announce", ruin_once)
+    monkeypatch.setattr(TaskTraining, "_announce", ruin_once)
     summary = train(Config(env="Sorting", max_n=8, out=tmp_path, quiet=True, test_episodes=0, tune=("final_exam=64",)))
     assert summary["graduated"] and events[4] == "demoted" and not summary["restarts"]
 

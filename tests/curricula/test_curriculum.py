@@ -118,3 +118,28 @@ def test_arguments_may_depend_on_the_lesson():
 def test_bad_numbers_are_named(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+def test_given_instances_are_examined_replayed_and_saved():
+    files = [f"p{number}.pddl" for number in range(30)]
+    schedule, seen = Schedule(slack=0.2, replay_failed=0.5), []
+    curriculum, restored = (Curriculum([files[:10], files[:20], files], schedule) for _ in range(2))
+
+    def all_but(*hard):
+        return lambda lesson, instances: seen.extend(instances) or [name not in hard for name in instances]
+
+    assert set(curriculum.draw(200)[1]) == set(files[:10])
+    assert curriculum.examine(all_but("p0.pddl", "p1.pddl")) == (1, 10, 2, Verdict.PROMOTED)
+    assert sorted(seen) == sorted(files[:10])
+    assert curriculum.examine(all_but(*files[15:])) == (2, 20, 5, Verdict.FAILED)
+    restored.load_state_dict(copy.deepcopy(curriculum.state_dict()))
+    lesson, instances = curriculum.draw(8)
+    assert restored.draw(8) == (lesson, instances) and set(instances[:4]) <= set(files[15:20])
+    verdicts = [curriculum.examine(judge).verdict for judge in (all_but(), all_but("p29.pddl"), all_but())]
+    assert verdicts == [Verdict.PROMOTED, Verdict.FAILED, Verdict.GRADUATED]
+
+
+@pytest.mark.parametrize("lessons", [[], [[]], ["p1.pddl", "p2.pddl"]])
+def test_lessons_must_be_lists_of_instances(lessons):
+    with pytest.raises(InputError, match="lesson"):
+        Curriculum(lessons)

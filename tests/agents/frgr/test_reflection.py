@@ -4,7 +4,8 @@ import numpy as np
 import torch
 
 from agents.frgr import FRGR
-from agents.frgr.reflection import VARIABLES, column_names, reflection
+from agents.frgr.reflection import reflection
+from agents.networks.dense import VARIABLES, machine_columns
 from agents.nlm import LogicMachine
 
 PREDICATES = {"unary": ["Red"], "binary": ["IsSon", "Likes"], "ternary": ["Between"]}
@@ -28,7 +29,7 @@ def test_every_column_is_named_for_what_it_reads():
     for arity in (1, 2, 3):
         machine = LogicMachine({1: 1, 2: 2, 3: 1}, [arity], depth=1, breadth=3, width=1)
         (unit,), objects = machine.structure.units, (2, 0, 3)[:arity]
-        names = column_names(unit, PREDICATES)
+        (names,) = machine_columns(machine, dict(enumerate(PREDICATES.values(), 1))).values()
         assert len(set(names)) <= len(names) == unit.columns
         for column, atom in enumerate(names):
             with torch.no_grad():

@@ -5,6 +5,7 @@ import signal
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -25,6 +26,10 @@ class Config(Options):
     updates: int = 6
     fault: str = ""  # what happens in the fourth update: a signal's name, "raise" or "hang"
     once: Path | None = None  # the fault happens only if this file is absent, and puts the process id in it
+
+
+def prepare(config):
+    return SimpleNamespace(new_learner=lambda: None)
 
 
 def train(config):

@@ -36,7 +36,7 @@ def test_the_lessons_grow_and_learning_stops_with_the_weights_that_graduated(alg
     model.learn(20_000, callback=[lessons, watcher])
     assert watcher.sizes == sorted(watcher.sizes) and set(watcher.sizes) == {3, 4, 5}
     assert lessons.exams[-1].verdict is Verdict.GRADUATED and model.num_timesteps < 20_000
-    assert scoring.score(model.policy.actor, make_task("Sorting", n=5), 50, 0)["success_rate"] > 0.95
+    assert scoring.score(model.policy.greedy, make_task("Sorting", n=5), 50, 0)["success_rate"] > 0.95
     weights = model.policy.parameters_to_vector()
     assert np.array_equal(model.learn(1000, callback=lessons).policy.parameters_to_vector(), weights)
 

@@ -45,17 +45,17 @@ def test_every_weight_trains(name, arguments, algorithm, pad_to):
 
 
 @every_task
-def test_padding_changes_neither_odds_nor_values_in_a_batch_of_mixed_sizes(name, arguments):
+def test_padding_changes_neither_probs_nor_values_in_a_batch_of_mixed_sizes(name, arguments):
     envs = [PadObjects(gym.make(f"frgr/{name}-v0", n=n, **arguments), 7) for n in (3, 5)]
     policy = logic_model(PPO, envs[0], seed=0, policy_kwargs=SMALL).policy
     padded = [env.reset(seed=0)[0] for env in envs]
     batch, _ = policy.obs_to_tensor({key: np.stack([each[key] for each in padded]) for key in padded[0]})
-    all_odds, values = policy.get_distribution(batch).distribution.probs, policy.predict_values(batch)
-    for env, odds, value in zip(envs, all_odds, values, strict=True):
+    all_probs, values = policy.get_distribution(batch).distribution.probs, policy.predict_values(batch)
+    for env, probs, value in zip(envs, all_probs, values, strict=True):
         plain, _ = policy.obs_to_tensor(env.unwrapped.reset(seed=0)[0])
-        torch.testing.assert_close(odds[env.padding.places], policy.get_distribution(plain).distribution.probs[0])
+        torch.testing.assert_close(probs[env.padding.places], policy.get_distribution(plain).distribution.probs[0])
         torch.testing.assert_close(value, policy.predict_values(plain)[0])
-        assert not odds[env.padding.sources < 0].any()
+        assert not probs[env.padding.sources < 0].any()
 
 
 def test_a_model_trained_at_8_is_saved_and_loaded_and_sorts_50(sorter, tmp_path):
@@ -98,11 +98,11 @@ def test_an_exported_policy_acts_as_the_model_does(name, arguments, algorithm, t
         gym.make_vec(f"frgr/{name}-v0", 8, n=6, **arguments).reset(seed=0),
     )
     assert policy.origin == {"env": f"frgr/{name}-v0", "arguments": arguments}
-    assert policy.design.masked == (algorithm is MaskablePPO and "action_mask" in info)
-    masks = info["action_mask"] if policy.design.masked else None
+    assert policy.masked == (algorithm is MaskablePPO and "action_mask" in info)
+    masks = info["action_mask"] if policy.masked else None
     actions, _ = model.policy.predict(observations, deterministic=True, action_masks=masks)
     logits = policy.logits(observations)
-    if policy.design.one_step:
+    if policy.one_step:
         assert np.array_equal(actions, policy.act(observations))
     else:  # symmetric objects tie
         assert logits[range(8), actions] == pytest.approx(logits[range(8), policy.act(observations, masks)], abs=1e-5)
@@ -126,11 +126,11 @@ def test_plain_ppo_obeys_a_mask_in_the_observation():
     assert all(info["valid_action"] for info in envs.step(model.predict(envs.reset())[0])[3])
 
 
-def test_without_masking_the_update_sees_the_odds_that_the_rollout_did():
+def test_without_masking_the_update_sees_the_probs_that_the_rollout_did():
     model = logic_model(MaskablePPO, make_vec_env("Sorting", 4, n=4), n_steps=16, learning_rate=0.0)
     batch = next(model.learn(64, use_masking=False).rollout_buffer.get())
-    _, log_odds, _ = model.policy.evaluate_actions(batch.observations, batch.actions.flatten(), batch.action_masks)
-    torch.testing.assert_close(log_odds, batch.old_log_prob)
+    _, log_probs, _ = model.policy.evaluate_actions(batch.observations, batch.actions.flatten(), batch.action_masks)
+    torch.testing.assert_close(log_probs, batch.old_log_prob)
 
 
 def test_bad_input_is_explained(sorter, tmp_path):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from agents.sweeps.named import SWEEPS, Sweep
-from agents.sweeps.plan import plan
+from agents.sweeps.plan import check, plan
 from frgr_gym import InputError
 
 
@@ -12,17 +12,18 @@ from frgr_gym import InputError
 )
 def test_a_wrong_number_is_refused_before_anything_runs(options):
     with pytest.raises(InputError, match="does not suit Path"):
-        plan(Sweep(("Path",), {"wrong": options}), Path())
+        check(plan(Sweep(("Path",), {"wrong": options}), Path()), local=True)
 
 
 @pytest.mark.parametrize("env", ["Path", "IsUncle"])
 def test_a_wrong_argument_of_the_task_is_refused_before_anything_runs(env):
     with pytest.raises(InputError, match="colour"):
-        plan(Sweep((env,), {"wrong": "--env-arg colour=red"}), Path())
+        check(plan(Sweep((env,), {"wrong": "--env-arg colour=red"}), Path()), local=True)
 
 
 def test_lessons_are_checked_against_the_variants_own_last():
-    assert plan(Sweep(("Path",), {"late": "--max-n 16 --tune first=14"}), Path())
+    check(trials := plan(Sweep(("Path",), {"late": "--max-n 16 --tune first=14"}), Path()), local=True)
+    assert len(trials) == 10
 
 
 @pytest.mark.parametrize("name", SWEEPS)

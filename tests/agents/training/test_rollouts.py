@@ -1,24 +1,26 @@
-from dataclasses import replace
-
 import numpy as np
 
-from agents.policy import Design, Policy
+from agents import reinforce
+from agents.evaluation.playing import as_bytes, play
+from agents.networks.shape import Shape
+from agents.policy import NetworkPolicy
 from agents.training import rollouts
-from agents.training.recipes import recipe_for
-from agents.training.sampling import Odds
+from agents.training.sampling import ActionSampler
 from frgr_gym import Episodes, make_task
 
 
-def collected(**numbers):
+def collected(baseline=True, discount=0.95):
     task, rng = make_task("Sorting", n=4), np.random.default_rng(0)
-    recipe = replace(recipe_for(task)[0], **numbers)
-    return rollouts.collect(Policy(Design.of(task, recipe)), task, task.generate(rng, recipe.batch), recipe, rng)
+    episodes = rollouts.sample(NetworkPolicy.for_task(task, Shape()), task, task.generate(rng, 8), 8, rng)
+    returns = reinforce.discounted_returns(episodes, discount)
+    advantages = returns - baseline * reinforce.baseline(episodes.states, returns)
+    return rollouts.merge_repeated_states(episodes, advantages), episodes.solved
 
 
 def test_each_state_is_its_own_baseline_and_only_allowed_actions_are_taken():
     experience, solved = collected()
     assert len(solved) == 64 and 0 < solved.sum() < 64
-    assert len(np.unique(rollouts.as_bytes(experience.observations))) == len(experience.taken) < experience.taken.sum()
+    assert len(np.unique(as_bytes(experience.observations))) == len(experience.taken) < experience.taken.sum()
     assert np.abs(experience.advantages).max() > 0.1
     np.testing.assert_allclose(experience.advantages.sum(axis=1), 0, atol=1e-4)
     assert not experience.taken[~experience.allowed].any()
@@ -30,12 +32,12 @@ def test_without_baseline_or_discount_the_advantages_are_the_rewards():
     np.testing.assert_allclose(experience.advantages.sum(), rewards, rtol=1e-4)
 
 
-def test_actions_are_drawn_at_the_policys_odds():
-    odds, chances = Odds(3), np.array([[0.2, 0, 0.8], [0, 1, 0], [0.5, 0.5, 0]])
+def test_actions_are_drawn_at_the_policys_probabilities():
+    sampler, chances = ActionSampler(3), np.array([[0.2, 0, 0.8], [0, 1, 0], [0.5, 0.5, 0]])
     logits = np.log(np.where(chances, chances, 1e30), dtype=np.float32)  # the favourite is not allowed
-    odds.add(logits[:1], chances[:1] > 0)
-    odds.add(logits[1:] + 50, chances[1:] > 0)
-    actions = odds.sample(np.repeat([0, 1, 2], 4000), np.random.default_rng(0)).reshape(3, -1)
+    sampler.add(logits[:1], chances[:1] > 0)
+    sampler.add(logits[1:] + 50, chances[1:] > 0)
+    actions = sampler.sample(np.repeat([0, 1, 2], 4000), np.random.default_rng(0)).reshape(3, -1)
     shares = np.array([np.bincount(row, minlength=3) for row in actions]) / 4000
     np.testing.assert_allclose(shares, chances, atol=0.03)
     assert not shares[chances == 0].any()
@@ -49,6 +51,6 @@ def test_a_player_that_goes_round_is_stopped_and_charged_its_horizon():
         calls.append(len(episodes))
         return np.ones(len(episodes), int)
 
-    solved, steps = rollouts.play(swap_the_first_two, task, starts)
+    solved, steps = play(swap_the_first_two, task, starts)
     assert not solved.any() and (steps == 60).all() and len(calls) < 8
-    assert rollouts.play(Episodes.expert, task, starts)[0].all()
+    assert play(Episodes.expert, task, starts)[0].all()

@@ -1,0 +1,48 @@
+"""Playing episodes to their end without exploring, for exams and tests."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from agents.policy import Policy, distinct_actions
+from frgr_gym import Episodes, SequentialTask, State
+
+Player = Callable[[Episodes], np.ndarray]  # an action for each episode, which depends on its state alone
+
+
+def allowed_actions(policy: Policy, episodes: Episodes) -> np.ndarray:
+    if policy.masked:
+        mask = episodes.mask() != 0
+        return mask | ~mask.any(axis=1, keepdims=True)  # at a dead end, any action serves to run out the clock
+    return distinct_actions(policy.signature, episodes.task.things)[None].repeat(len(episodes), axis=0)
+
+
+def greedy(policy: Policy) -> Player:
+    return lambda episodes: policy.act(episodes.observe(), allowed_actions(policy, episodes))
+
+
+def as_bytes(state: State) -> np.ndarray:
+    """(batch,) values that are equal where the rows are."""
+    rows = np.concatenate([np.ascontiguousarray(x).reshape(len(x), -1).view(np.uint8) for x in state.values()], axis=1)
+    return rows.view(f"V{rows.shape[1]}")[:, 0]
+
+
+def play(choose: Player, task: SequentialTask, starts: State) -> tuple[np.ndarray, np.ndarray]:
+    """Which starts a player solves, and in how many steps.
+
+    A player that returns to a state would cycle until the horizon, so it is stopped there and charged every step.
+    """
+    episodes = Episodes(task, starts)
+    playing, solved, steps = np.arange(len(episodes)), np.zeros(len(episodes), bool), episodes.steps_left.copy()
+    step, landmark = 0, as_bytes(starts)
+    while len(episodes):
+        _, terminated, truncated, solved[playing], valid = episodes.step(choose(episodes))
+        step, now = step + 1, as_bytes(episodes.state)
+        steps[playing[terminated]] = step
+        going = valid & ~terminated & ~truncated & (now != landmark)
+        if step.bit_count() == 1:  # Brent's cycle detection
+            landmark = now
+        if not going.all():
+            episodes.keep(going)
+            playing, landmark = playing[going], landmark[going]
+    return solved, steps
