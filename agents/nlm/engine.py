@@ -143,6 +143,9 @@ class Engine:
                     _forward_as_a_team(space, matrices, tensors, number)
             else:
                 in_parallel(work, space.shares(batch))
+            if not self._matrices.finite:  # a vector maximum may have dropped the NaNs of a run that has diverged
+                for result in results:
+                    result.fill(np.nan)
         return [torch.from_numpy(result) for result in results], tape
 
     def backward(

@@ -130,6 +130,8 @@ def forward(
                 if counters[LEADER, SHARED]:
                     teams.pool_extremes(counters, extremes, instance.counts[block.arity - 1])
                 keep_reductions(tables, block, instance, scratch)
+        if member == LEADER and not windows.has_finite_inputs(tables, scratch, instance.counts, inputs, number):
+            windows.write_nans(tables, scratch, outputs, number)  # a vector maximum may have dropped them
 
 
 @inlined

@@ -7,12 +7,14 @@ from agents.nlm.layout import aligned
 from agents.nlm.passes import MATRIX, Array
 from agents.nlm.plan import NONE, Plan
 from agents.nlm.vectors import CELL, LANES, fill, first_cell, join, load, load_cell, mix, second_cell, store, unmix
+from agents.nlm.windows import all_finite
 
 
 class Matrices:
     def __init__(self, plan: Plan, weights: int) -> None:
         self._plan = plan
         self._seen = np.full(weights, np.nan, np.float32)
+        self.finite = True  # whether the weights last seen were
         self._columns = aligned(len(plan.columns))
         self.size = len(plan.pairs) * LANES  # in floats, without the transposed ones
         self._matrices = aligned(self.size + len(plan.transposed) * MATRIX)
@@ -20,7 +22,7 @@ class Matrices:
     def of(self, weights: Array) -> Array:
         """For the forward pass. Weights can change in ways that torch does not record, so their values are compared."""
         if _take_if_new(weights, self._seen):
-            _gather(weights, self._plan.columns, self._plan.pairs, self._columns, self._matrices)
+            self.finite = _gather(weights, self._plan.columns, self._plan.pairs, self._columns, self._matrices)
         return self._matrices
 
     def with_transposes(self, weights: Array) -> Array:
@@ -45,12 +47,13 @@ def _take_if_new(weights: Array, seen: Array) -> bool:
 
 
 @kernel
-def _gather(weights: Array, places: Array, pairs: Array, columns: Array, matrices: Array) -> None:
+def _gather(weights: Array, places: Array, pairs: Array, columns: Array, matrices: Array) -> bool:
     for i in range(len(places)):
         columns[i] = weights[np.uint32(places[i])] if places[i] != NONE else np.float32(0)
     for i in range(len(pairs)):
         both = join(load_cell(columns, pairs[i, 0] * CELL), load_cell(columns, pairs[i, 1] * CELL))
         store(matrices, i * LANES, fill(0.5) * mix(both))
+    return all_finite(weights)
 
 
 @kernel

@@ -92,3 +92,31 @@ def add_output_gradient(span: Span, window: Window, cells: Array) -> None:
         place = window.places[np.uint64(span.first_cell + cell)]
         if place >= 0:
             add_to_cell(cells, cell * CELL, read(window, place))
+
+
+@inlined
+def all_finite(floats: Array) -> bool:
+    finite = True
+    for i in range(len(floats)):
+        finite &= abs(floats[i]) < np.float32(np.inf)
+    return finite
+
+
+@inlined
+def has_finite_inputs(tables: Tables, scratch: Scratch, counts: Array, inputs: tuple[Array, ...], number: int) -> bool:
+    """Padding may hold anything. It is slower to leave out, so that is done only if the quick test fails."""
+    for arity in range(len(tables.arities)):
+        channels, places = tables.arities[arity].inputs, scratch.places[tables.arities[arity].places :]
+        size = len(scratch.members) ** arity * channels
+        facts = inputs[arity][number * size : (number + 1) * size]
+        for place in places[: 0 if all_finite(facts) else counts[arity]]:
+            if place >= 0 and not all_finite(facts[place * channels : (place + 1) * channels]):
+                return False
+    return True
+
+
+@inlined
+def write_nans(tables: Tables, scratch: Scratch, outputs: tuple[Array, ...], number: int) -> None:
+    for arity in range(len(tables.arities)):
+        size = len(scratch.members) ** arity * tables.arities[arity].outputs
+        outputs[arity][number * size : (number + 1) * size] = np.float32(np.nan)

@@ -259,6 +259,25 @@ def test_an_instance_that_is_not_finite_spoils_no_other_and_no_later_call(bad):
         assert_close(actual, wanted, tolerance=0)
 
 
+@pytest.mark.parametrize("bad", [torch.nan, torch.inf])
+@pytest.mark.parametrize("padded", [False, True])
+def test_a_fact_that_is_not_finite_shows_in_its_instances_outputs(bad, padded):
+    machine, facts = LogicMachine({2: 1}, [0, 1], depth=3, breadth=3), {2: torch.rand(3, 6, 6, 1)}
+    present = (torch.arange(6) != 2).expand(3, 6) if padded else None
+    facts[2][1, 4, 3] = facts[2][2, 2, 3] = bad
+    for y in machine(facts, present).values():
+        assert y.flatten(1).isnan().all(1).tolist() == y.flatten(1).isnan().any(1).tolist() == [False, True, not padded]
+
+
+def test_a_weight_that_is_not_finite_shows_in_the_outputs():
+    machine, facts = LogicMachine({2: 1}, [0], depth=4, breadth=3), {2: torch.rand(1, 6, 6, 1)}
+    for unit in machine.structure.units:
+        machine.slices(unit, machine.weights.data)[1][0] = torch.nan
+        assert machine(facts)[0].isnan().all()
+        machine.reset_parameters()
+        assert machine(facts)[0].isfinite().all()
+
+
 def test_the_sigmoid_is_accurate_and_saturates():
     machine = LogicMachine({1: 1}, [1], depth=1, breadth=1, width=1)
     machine.load_state_dict({"layer0.arity1.weight": torch.ones(1, 1), "layer0.arity1.bias": torch.zeros(1)})
