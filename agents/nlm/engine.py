@@ -14,14 +14,14 @@ from agents.nlm.layout import Layout, Scratch, aligned
 from agents.nlm.limits import require_memory
 from agents.nlm.matrices import Matrices
 from agents.nlm.plan import Plan
+from agents.nlm.stealing import MAIN, new_counters
 from agents.nlm.structure import MAX_BREADTH, Structure
-from agents.nlm.teams import LEADER, new_board
 from agents.nlm.threads import in_parallel
 from frgr_gym import InputError
 
-KEPT_BYTES = 256 * 2**20  # of the workspaces for other sizes than the latest, and again of the spare tape
-WORTH_A_THREAD = 40_000  # cells in all, to repay waking one
-WORTH_SHARING = 10_000  # cells of one block, among threads that are awake
+CACHE_BYTES = 256 * 2**20  # of the workspaces for other sizes than the latest, and again of the spare tape
+MIN_CELLS_PER_THREAD = 40_000  # in the whole batch; fewer do not repay waking a thread
+MIN_CELLS_TO_SHARE = 10_000  # in one block, for threads that are already awake
 
 ABSENT = np.zeros(0, np.float32)
 NO_PADDING = np.zeros((0, 0), bool)
@@ -32,7 +32,7 @@ class Workspace:
 
     def __init__(self, layout: Layout, matrices: Matrices, training: bool, threads: int, batch: int) -> None:
         self.layout = layout
-        at_once = threads if 4 * layout.values * threads <= KEPT_BYTES else 1  # instances, in inference
+        at_once = threads if 4 * layout.values * threads <= CACHE_BYTES else 1  # instances, in inference
         self.bytes = layout.bytes_needed(0 if training else at_once, threads)
         # The first batch counts too, since memory that is allocated but not yet written still looks free.
         require_memory(
@@ -46,18 +46,18 @@ class Workspace:
             self.sums = [aligned(matrices.size) for _ in range(threads)]
         else:
             self.values = [aligned(layout.values)[None] for _ in range(at_once)]
-            self.team = self.scratch[: max(1, layout.work // WORTH_A_THREAD)]
-            large = [arity for arity, cells in enumerate(layout.cells) if cells >= WORTH_SHARING]
-            self.board = new_board(layout.plan, min(large, default=MAX_BREADTH + 1), len(self.team))
+            self.thread_scratch = self.scratch[: max(1, layout.work // MIN_CELLS_PER_THREAD)]
+            large = [arity for arity, cells in enumerate(layout.cells) if cells >= MIN_CELLS_TO_SHARE]
+            self.progress = new_counters(layout.plan, min(large, default=MAX_BREADTH + 1), len(self.thread_scratch))
 
-    def needs_a_team(self, batch: int) -> bool:
+    def splits_instances(self, batch: int) -> bool:
         """Whether threads should share each instance, because instances are too few or too large to take one each."""
         threads = len(self.scratch)
-        return len(self.values) < threads or (batch < threads and len(self.team) > 1)
+        return len(self.values) < threads or (batch < threads and len(self.thread_scratch) > 1)
 
     def shares(self, batch: int) -> list[tuple[int, int]]:
         """The range of instances for each thread that is worth using."""
-        threads = min(len(self.scratch), batch, batch * self.layout.work // WORTH_A_THREAD)
+        threads = min(len(self.scratch), batch, batch * self.layout.work // MIN_CELLS_PER_THREAD)
         if threads < 2:
             return [(0, batch)]
         return [(batch * i // threads, batch * (i + 1) // threads) for i in range(threads)]
@@ -77,7 +77,7 @@ class Engine:
         self.structure, self.plan = structure, Plan(structure)
         self._matrices = Matrices(self.plan, structure.size)
         self._outputs = structure.output_channels
-        self._alone = new_board(self.plan, MAX_BREADTH + 1, 1)
+        self._unshared = new_counters(self.plan, MAX_BREADTH + 1, 1)
         self._workspaces: dict[tuple[int, bool, int], Workspace] = {}
         self._tape_buffer = ABSENT
         self._last_tape: Callable[[], np.ndarray | None] = lambda: None
@@ -99,12 +99,12 @@ class Engine:
         """For the values that a backward pass needs. The last tape's memory serves again, once nothing refers to it."""
         buffer, size = self._tape_buffer, batch * layout.values
         if len(buffer) < size or self._last_tape() is not None:
-            size += size // 4 if 5 * size <= KEPT_BYTES else 0  # so that it serves a larger batch too
+            size += size // 4 if 5 * size <= CACHE_BYTES else 0  # so that it serves a larger batch too
             require_memory(4 * (size + batch * layout.outputs), layout.n)
             buffer = aligned(size)
         # As integers: it holds row numbers too, which a hook that compresses saved floats would spoil.
         tape = np.ndarray((batch, layout.values), np.int32, buffer)
-        if buffer.nbytes <= KEPT_BYTES:
+        if buffer.nbytes <= CACHE_BYTES:
             self._tape_buffer, self._last_tape = buffer, weakref.ref(tape)
         return tape
 
@@ -112,7 +112,7 @@ class Engine:
         threads = torch.get_num_threads()
         space = self._workspaces.get((n, training, threads))
         if space is None:
-            while sum(kept.bytes for kept in self._workspaces.values()) > KEPT_BYTES or len(self._workspaces) > 128:
+            while sum(kept.bytes for kept in self._workspaces.values()) > CACHE_BYTES or len(self._workspaces) > 128:
                 del self._workspaces[next(iter(self._workspaces))]
             space = Workspace(Layout(self.structure, self.plan, n, training), self._matrices, training, threads, batch)
             self._workspaces[n, training, threads] = space
@@ -135,12 +135,12 @@ class Engine:
 
             def work(thread: int, instances: tuple[int, int]) -> None:
                 values = space.values[thread] if tape is None else tape.view(np.float32)
-                alone = self._alone, LEADER, space.extremes
-                kernels.forward(space.tables, space.scratch[thread], matrices, values, *tensors, instances, *alone)
+                unshared = self._unshared, MAIN, space.extremes
+                kernels.forward(space.tables, space.scratch[thread], matrices, values, *tensors, instances, *unshared)
 
-            if tape is None and space.needs_a_team(batch):
+            if tape is None and space.splits_instances(batch):
                 for number in range(batch):
-                    _forward_as_a_team(space, matrices, tensors, number)
+                    _forward_on_several_threads(space, matrices, tensors, number)
             else:
                 in_parallel(work, space.shares(batch))
             if not self._matrices.finite:  # a vector maximum may have dropped the NaNs of a run that has diverged
@@ -219,11 +219,13 @@ def _by_arity(arities: Iterable[int], arrays: list[np.ndarray]) -> tuple[np.ndar
     return tuple(flat)
 
 
-def _forward_as_a_team(space: Workspace, matrices: np.ndarray, tensors: tuple[Any, ...], number: int) -> None:
+def _forward_on_several_threads(space: Workspace, matrices: np.ndarray, tensors: tuple[Any, ...], number: int) -> None:
     """One instance on several threads."""
-    board, instances, extremes = space.board.copy(), (number, number + 1), space.extremes
+    progress, instances, extremes = space.progress.copy(), (number, number + 1), space.extremes
 
-    def work(member: int, scratch: Scratch) -> None:
-        kernels.forward(space.tables, scratch, matrices, space.values[0], *tensors, instances, board, member, extremes)
+    def work(thread: int, scratch: Scratch) -> None:
+        kernels.forward(
+            space.tables, scratch, matrices, space.values[0], *tensors, instances, progress, thread, extremes
+        )
 
-    in_parallel(work, space.team)
+    in_parallel(work, space.thread_scratch)

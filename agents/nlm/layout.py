@@ -32,7 +32,7 @@ ARITY = np.dtype(
         ("planes", np.int64),
         ("inputs", np.int64),  # the channels of the caller's tensors
         ("outputs", np.int64),
-        ("places", np.int64),  # where its cells start in `Scratch.places`
+        ("offsets", np.int64),  # where its cells start in `Scratch.offsets`
         # Where its tables start in `Tables.indices`:
         ("faces", np.int64),  # (rows, arity): where each of a row's faces starts in `Scratch.faces`
         ("targets", np.int64),  # (rows, arity): the same in `Scratch.extremes`; NONE for a row with a repeated object
@@ -44,11 +44,11 @@ ARITY = np.dtype(
 class Scratch(NamedTuple):
     """One thread's working memory."""
 
-    cells: np.ndarray  # the chunk in hand
+    cells: np.ndarray  # the current chunk
     faces: np.ndarray  # (arity, floats): what each tuple one arity down adds to those with one more, k-th, object
     extremes: np.ndarray  # for each tuple one arity down, a vector: the maxima so far, then the negated minima
-    members: np.ndarray  # the objects that are not padding
-    places: np.ndarray  # given those, where each cell is in the caller's tensors; inverted (~) for a duplicate
+    unpadded: np.ndarray  # the objects that are not padding
+    offsets: np.ndarray  # given those, where each cell is in the caller's tensors; inverted (~) for a duplicate
 
 
 def aligned(floats: int) -> np.ndarray:
@@ -75,7 +75,7 @@ class Layout:
         ]
         self._face_floats = max(self._floats[r] * count_planes(r) for r in self._arities[:-1])
         self._starts = [NONE] * len(plan.plane_uses)
-        # In floats, for one instance. The tape holds every value until the backward pass; others pass their place on.
+        # In floats, for one instance. The tape holds every value until the backward pass; other planes reuse memory.
         self.values = self._place([Use.ALWAYS, Use.TAPE], reuse=False) if training else self._place([Use.ALWAYS])
         self.gradients = self._place([Use.GRADIENT]) if training else 0
 
@@ -87,7 +87,7 @@ class Layout:
         size, plan = 0, self.plan
         uses_of, arities = plan.plane_uses.tolist(), plan.plane_arities.tolist()
         taken: dict[int, list[tuple[int, int]]] = defaultdict(list)  # by arity, a heap of (last read, start)
-        for (written, last_read), plane in sorted((life, i) for i, life in enumerate(plan.plane_lives)):
+        for (written, last_read), plane in sorted((life, i) for i, life in enumerate(plan.plane_lifetimes)):
             if uses_of[plane] in uses:
                 arity = arities[plane]
                 if reuse and taken[arity] and taken[arity][0][0] <= written:
@@ -112,7 +112,7 @@ class Layout:
             record["planes"] = count_planes(r)
             record["inputs"] = structure.inputs[r].channels if r in structure.inputs else 0
             record["outputs"] = structure.output_channels.get(r, 0)
-            record["places"] = sum(self.cells[shared] for shared in self._shared if shared < r)
+            record["offsets"] = sum(self.cells[shared] for shared in self._shared if shared < r)
             for name, table in self._long_tables(r).items():
                 record[name] = size
                 indices.append(table.astype(np.int32, copy=False).ravel())
@@ -143,6 +143,6 @@ class Layout:
             cells=aligned(CHUNK * count_planes(top) * LANES),
             faces=aligned(top * self._face_floats).reshape(top, -1),
             extremes=extremes,
-            members=np.full(self.n, NONE),
-            places=np.zeros(sum(self.cells[r] for r in self._shared), np.int64),
+            unpadded=np.full(self.n, NONE),
+            offsets=np.zeros(sum(self.cells[r] for r in self._shared), np.int64),
         )

@@ -13,7 +13,7 @@ from agents.nlm.engine import Engine, fits_the_kernels, in_a_transform
 from agents.nlm.structure import Structure, Unit
 from frgr_gym import InputError
 
-LEAST_SPREAD = 0.02  # so that a unit that hardly varies on a sample does not get huge weights
+STD_EPSILON = 0.02  # so that a unit that hardly varies on a sample does not get huge weights
 UNTRACEABLE = "torch.jit and torch.fx.symbolic_trace cannot trace a LogicMachine. Use torch.compile or torch.export."
 
 
@@ -56,7 +56,7 @@ class LogicMachine(nn.Module):
 
     @torch.no_grad()
     def calibrate(self, facts: Mapping[int, Tensor], present: Tensor | None = None) -> None:
-        """Shift and scale each unit, in turn, so that on these facts its sigmoids get inputs of mean 0 and spread 1.
+        """Shift and scale each unit, in turn, so that on these facts its sigmoids get inputs of mean 0 and variance 1.
 
         Drawn as `nn.Linear` draws them, a few layers of sigmoids give nearly the same value for every tuple, and no
         gradient reaches the first. Call this once, before training.
@@ -66,8 +66,8 @@ class LogicMachine(nn.Module):
             if not real.any():  # fewer objects than the unit's arity
                 return z
             weight, bias = self.slices(unit, self.weights)
-            spread, mean = torch.std_mean(z[real], dim=0, correction=0)
-            scale = 1 / (spread + LEAST_SPREAD)
+            std, mean = torch.std_mean(z[real], dim=0, correction=0)
+            scale = 1 / (std + STD_EPSILON)
             shifted = (z - mean) * scale  # first, since z may be a view of the bias
             weight.mul_(scale[:, None])
             bias.sub_(mean).mul_(scale)

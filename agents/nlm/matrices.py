@@ -7,7 +7,7 @@ from agents.nlm.layout import aligned
 from agents.nlm.passes import MATRIX, Array
 from agents.nlm.plan import NONE, Plan
 from agents.nlm.vectors import CELL, LANES, fill, first_cell, join, load, load_cell, mix, second_cell, store, unmix
-from agents.nlm.windows import all_finite
+from agents.nlm.views import all_finite
 
 
 class Matrices:
@@ -21,7 +21,7 @@ class Matrices:
 
     def of(self, weights: Array) -> Array:
         """For the forward pass. Weights can change in ways that torch does not record, so their values are compared."""
-        if _take_if_new(weights, self._seen):
+        if _copy_if_changed(weights, self._seen):
             self.finite = _gather(weights, self._plan.columns, self._plan.pairs, self._columns, self._matrices)
         return self._matrices
 
@@ -37,7 +37,7 @@ class Matrices:
 
 
 @kernel
-def _take_if_new(weights: Array, seen: Array) -> bool:
+def _copy_if_changed(weights: Array, seen: Array) -> bool:
     new = False
     for i in range(len(weights)):
         new |= weights[i] != seen[i]
@@ -47,9 +47,9 @@ def _take_if_new(weights: Array, seen: Array) -> bool:
 
 
 @kernel
-def _gather(weights: Array, places: Array, pairs: Array, columns: Array, matrices: Array) -> bool:
-    for i in range(len(places)):
-        columns[i] = weights[np.uint32(places[i])] if places[i] != NONE else np.float32(0)
+def _gather(weights: Array, offsets: Array, pairs: Array, columns: Array, matrices: Array) -> bool:
+    for i in range(len(offsets)):
+        columns[i] = weights[np.uint32(offsets[i])] if offsets[i] != NONE else np.float32(0)
     for i in range(len(pairs)):
         both = join(load_cell(columns, pairs[i, 0] * CELL), load_cell(columns, pairs[i, 1] * CELL))
         store(matrices, i * LANES, fill(0.5) * mix(both))
@@ -57,7 +57,7 @@ def _gather(weights: Array, places: Array, pairs: Array, columns: Array, matrice
 
 
 @kernel
-def _scatter(sums: Array, places: Array, pairs: Array, columns: Array, gradient: Array) -> None:
+def _scatter(sums: Array, offsets: Array, pairs: Array, columns: Array, gradient: Array) -> None:
     columns[:] = np.float32(0)
     for i in range(len(pairs)):
         both, a, b = fill(0.5) * unmix(load(sums, i * LANES)), pairs[i, 0] * CELL, pairs[i, 1] * CELL
@@ -65,9 +65,9 @@ def _scatter(sums: Array, places: Array, pairs: Array, columns: Array, gradient:
             store(columns, a, load_cell(columns, a) + first_cell(both))
         if b:
             store(columns, b, load_cell(columns, b) + second_cell(both))
-    for i in range(len(places)):
-        if places[i] != NONE:
-            gradient[np.uint32(places[i])] = columns[i]
+    for i in range(len(offsets)):
+        if offsets[i] != NONE:
+            gradient[np.uint32(offsets[i])] = columns[i]
 
 
 @kernel

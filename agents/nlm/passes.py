@@ -68,7 +68,7 @@ def span_of(tables: Tables, arity: int, counts: Array, first_row: int, most_rows
 
 
 @inlined
-def whole(tables: Tables, arity: int, counts: Array) -> Span:
+def whole_span(tables: Tables, arity: int, counts: Array) -> Span:
     return span_of(tables, arity, counts, 0, counts[arity])
 
 
@@ -161,8 +161,7 @@ def add_matrix_gradients(
 
 
 @inlined
-def keep(tables: Tables, span: Span, cells: Array, planes: Array, first_plane: int) -> None:
-    """Store cells as planes."""
+def store_planes(tables: Tables, span: Span, cells: Array, planes: Array, first_plane: int) -> None:
     if span.cells % 2:
         store(cells, span.cells * CELL, first_cell(fill(0.0)))
     for plane in range(span.planes):
@@ -216,7 +215,7 @@ def add_faces(arity: int, tables: Tables, span: Span, faces: Array, cells: Array
 
 
 @unrolled
-def add_to_faces(arity: int, tables: Tables, span: Span, cells: Array, faces: Array) -> None:
+def expand_backward(arity: int, tables: Tables, span: Span, cells: Array, faces: Array) -> None:
     table, planes = tables.arities[arity].faces + span.first_row * arity, (ORDERINGS[arity] + 1) // 2
     for plane in range(planes):
         row = 0
@@ -258,7 +257,7 @@ def activate(span: Span, cells: Array) -> None:
 
 
 @inlined
-def deactivate(
+def activate_backward(
     tables: Tables, span: Span, values: Array, first_plane: int, cells: Array, gradients: Array, first_gradient: int
 ) -> Floats:
     """Scale the cells by the sigmoid's slopes, keep them among the `gradients` too, and return their sum."""
@@ -292,27 +291,27 @@ def clear_extremes(below: Span, objects: int, extremes: Array) -> None:
 
 
 @inlined
-def challenge(y: Floats, row: int, best: Floats, winner: Floats) -> tuple[Floats, Floats]:
+def update_best(y: Floats, row: int, best: Floats, best_row: Floats) -> tuple[Floats, Floats]:
     both = join(y, y) * signs()
-    return maximum(both, best), where_greater(both, best, tag(row), winner)
+    return maximum(both, best), where_greater(both, best, tag(row), best_row)
 
 
 @inlined
-def recall(extremes: Array, winners: Array | None, at: int) -> tuple[Floats, Floats]:
-    return load(extremes, at), tag(NONE) if winners is None else load(winners, at)
+def load_best(extremes: Array, argmax: Array | None, at: int) -> tuple[Floats, Floats]:
+    return load(extremes, at), tag(NONE) if argmax is None else load(argmax, at)
 
 
 @inlined
-def record(extremes: Array, winners: Array | None, at: int, best: Floats, winner: Floats) -> None:
+def store_best(extremes: Array, argmax: Array | None, at: int, best: Floats, best_row: Floats) -> None:
     store(extremes, at, best)
-    if winners is not None:
-        store(winners, at, winner)
+    if argmax is not None:
+        store(argmax, at, best_row)
 
 
 @unrolled
-def reduce(arity: int, tables: Tables, span: Span, cells: Array, standings: tuple[Array, Array | None]) -> None:
-    """Take the cells into `extremes`, and tag each lane of `winners` with the row that its extreme came from."""
-    (extremes, winners), size = standings, ORDERINGS[arity]
+def reduce(arity: int, tables: Tables, span: Span, cells: Array, reduction: tuple[Array, Array | None]) -> None:
+    """Take the cells into `extremes`, and tag each lane of `argmax` with the row that its extreme came from."""
+    (extremes, argmax), size = reduction, ORDERINGS[arity]
     first_row, rows = span.first_cell // size, span.cells // size
     table = tables.arities[arity].targets + first_row * arity
     for within in range(ORDERINGS[arity - 1]):
@@ -322,21 +321,21 @@ def reduce(arity: int, tables: Tables, span: Span, cells: Array, standings: tupl
             if shared == NONE:
                 row += 1
                 continue
-            best, winner = recall(extremes, winners, shared + within * LANES)  # a run's best stays in a register
+            best, best_row = load_best(extremes, argmax, shared + within * LANES)  # a run's best stays in a register
             while row < rows and index(tables, table + row * arity) == shared:
                 y = load_cell(cells, (row * size + REDUCED[arity, within, 0]) * CELL)
-                best, winner = challenge(y, first_row + row, best, winner)
+                best, best_row = update_best(y, first_row + row, best, best_row)
                 for j in range(1, arity):
                     at = index(tables, table + row * arity + j) + within * LANES
                     y = load_cell(cells, (row * size + REDUCED[arity, within, j]) * CELL)
-                    record(extremes, winners, at, *challenge(y, first_row + row, *recall(extremes, winners, at)))
+                    store_best(extremes, argmax, at, *update_best(y, first_row + row, *load_best(extremes, argmax, at)))
                 row += 1
-            record(extremes, winners, shared + within * LANES, best, winner)
+            store_best(extremes, argmax, shared + within * LANES, best, best_row)
 
 
 @unrolled
-def add_winnings(arity: int, tables: Tables, span: Span, standings: tuple[Array, Array], cells: Array) -> None:
-    (extremes, winners), size = standings, ORDERINGS[arity]
+def reduce_backward(arity: int, tables: Tables, span: Span, reduction: tuple[Array, Array], cells: Array) -> None:
+    (extremes, argmax), size = reduction, ORDERINGS[arity]
     first_row, rows = span.first_cell // size, span.cells // size
     table = tables.arities[arity].targets + first_row * arity
     for row in range(rows):
@@ -345,9 +344,11 @@ def add_winnings(arity: int, tables: Tables, span: Span, standings: tuple[Array,
                 face = index(tables, table + row * arity + j)
                 for within in range(ORDERINGS[arity - 1]):
                     at = face + within * LANES
-                    won = where_tagged(load(winners, at), tag(first_row + row), load(extremes, at))
+                    gradient = where_tagged(load(argmax, at), tag(first_row + row), load(extremes, at))
                     add_to_cell(
-                        cells, (row * size + REDUCED[arity, within, j]) * CELL, first_cell(won) + second_cell(won)
+                        cells,
+                        (row * size + REDUCED[arity, within, j]) * CELL,
+                        first_cell(gradient) + second_cell(gradient),
                     )
 
 

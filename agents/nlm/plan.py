@@ -51,8 +51,8 @@ class Block(NamedTuple):
     expansions: int  # the first of `arity` products one arity down, one for each face of a tuple
     maxima: int  # the first planes, one arity down, of its two reductions
     minima: int
-    winners: int  # and of the note of which tuples gave those
-    pull: int  # the product that gathers its gradient from its readers; those of its reductions follow
+    argmax: int  # and of the rows that those came from
+    backward: int  # the product that gathers its gradient from its readers; those of its reductions follow
 
 
 @dataclass
@@ -92,19 +92,21 @@ class Plan:
         sources = (*structure.inputs.values(), *structure.units)
         blocks = [self._add_block(source, start) for source in sources for start in range(0, source.channels, CELL)]
         stored = [planes for source in sources for planes in self._stored[source]]
-        blocks = [block._replace(pull=self._add_pulls(planes)) for block, planes in zip(blocks, stored, strict=True)]
+        blocks = [
+            block._replace(backward=self._add_backward(planes)) for block, planes in zip(blocks, stored, strict=True)
+        ]
 
         self.blocks = np.array(blocks, [(name, np.int64) for name in Block._fields])
         self.layers = [s.layer if isinstance(s, Unit) else NONE for s in sources for _ in self._stored[s]]  # by block
         self.products = np.array(self._products, [(name, np.int64) for name in Product._fields])
         self.terms = np.array(self._terms, np.int64)
         self.plane_arities, self.plane_channels, self.plane_uses = np.array(self._planes, np.int64).T.copy()
-        self.plane_lives = self._lives([planes[0].first for planes in stored], [p for ps in stored for p in ps])
+        self.plane_lifetimes = self._lifetimes([planes[0].first for planes in stored], [p for ps in stored for p in ps])
         self.columns = np.concatenate(self._columns).astype(np.int32).ravel()  # each float's index among the weights
         self.pairs = np.concatenate(self._pairs).astype(np.int32).reshape(-1, 2)  # each vector's two columns
-        self.transposed = np.array(self._transposed, np.int64)  # the matrices that those of the pulls are made from
+        self.transposed = np.array(self._transposed, np.int64)  # the matrices that the backward products transpose
 
-    def _lives(self, firsts: list[int], stored: list[Planes]) -> list[tuple[int, int]]:
+    def _lifetimes(self, firsts: list[int], stored: list[Planes]) -> list[tuple[int, int]]:
         """When each plane is written and last read. Block i runs at time i, and backward at time -i."""
         owners = (np.searchsorted(firsts, np.arange(len(self._planes)), side="right") - 1).tolist()
         written = [-i if use == Use.GRADIENT else i for i, (_, _, use) in zip(owners, self._planes, strict=True)]
@@ -132,8 +134,8 @@ class Plan:
             block = block._replace(output_channel=start + sum(s.channels for s in outputs[: outputs.index(source)]))
         if source in self._reduced:
             stored += [self._add_planes(arity - 1, channels, Use.ALWAYS) for _ in "∃∀"]
-            winners = [self._add_planes(arity - 1, channels, Use.TAPE) for _ in "∃∀"]
-            block = block._replace(maxima=stored[1].first, minima=stored[2].first, winners=winners[0].first)
+            argmax = [self._add_planes(arity - 1, channels, Use.TAPE) for _ in "∃∀"]
+            block = block._replace(maxima=stored[1].first, minima=stored[2].first, argmax=argmax[0].first)
         if isinstance(source, Unit):
             columns = self._add_columns(source, start, channels)
             block = block._replace(input_channel=NONE, product=self._add_product(source, channels, columns))
@@ -158,7 +160,7 @@ class Plan:
         return self._matrix_count - len(self._pairs[-1])
 
     def _operands(self, unit: Unit, expanded: bool) -> list[tuple[Planes, np.ndarray]]:
-        """The planes that one of the unit's products reads, with their channels' places among the gathered ones."""
+        """The planes that one of the unit's products reads, with their channels' positions among the gathered ones."""
         operands = []
         for source, first in unit.first_columns():
             if (source.arity < unit.arity) == expanded:
@@ -178,9 +180,9 @@ class Plan:
         under = transpositions(unit.arity, dropped)[::2].reshape(count, count, 1, -1)
 
         pairs = np.zeros((count, len(operands), count, CELL, 2), int)
-        for i, (planes, places) in enumerate(operands):
+        for i, (planes, offsets) in enumerate(operands):
             pairs[:, i, :, : planes.channels, : under.shape[-1]] = (
-                first_column + under * unit.gathered + places[:, None]
+                first_column + under * unit.gathered + offsets[:, None]
             )
         first_matrix = self._add_matrices(pairs)
         matrices = first_matrix + np.arange(count * len(operands) * count).reshape(count, len(operands), count)
@@ -192,7 +194,7 @@ class Plan:
             bias = self._add_matrices(np.pad([[first_column + unit.columns] * 2], ((0, CELL - 1), (0, 0))))
         return self._append(count, [planes for planes, _ in operands], first_matrix, bias, gradient.first)
 
-    def _add_pulls(self, stored: list[Planes]) -> int:
+    def _add_backward(self, stored: list[Planes]) -> int:
         first = len(self._products)
         for planes in stored:
             first_matrix = self._matrix_count + len(self._transposed)

@@ -29,8 +29,8 @@ class Index(NamedTuple):
     objects: Tensor
     faces: Tensor
     targets: Tensor
-    places: Tensor  # (cells,): the tuple's place in a flattened tensor
-    sources: Tensor  # (places,): and back
+    offsets: Tensor  # (cells,): the tuple's position in a flattened tensor
+    sources: Tensor  # (n ** arity,): the cell at each position
 
 
 @functools.lru_cache(maxsize=8)
@@ -38,9 +38,9 @@ def _index(n: int, arity: int, repeats_up_to: int, device: torch.device) -> Inde
     cells = count_cells(n, arity, arity <= repeats_up_to)
     require_memory(cells * (2 * arity + 3) * 12, n, cells)
     tables = list_cells(n, arity, repeats_up_to)
-    places = tables.objects @ n ** np.arange(arity)[::-1]
+    offsets = tables.objects @ n ** np.arange(arity)[::-1]
     originals = np.flatnonzero(tables.targets != DUPLICATE) if arity <= repeats_up_to else np.zeros(0, int)
-    return Index(*(_on(device, table) for table in (*tables, places, originals[places[originals].argsort()])))
+    return Index(*(_on(device, table) for table in (*tables, offsets, originals[offsets[originals].argsort()])))
 
 
 @functools.cache
@@ -62,7 +62,7 @@ def _convolve(x: Tensor, weight: Tensor, arity: int, dropped: int | None = None)
     return (x.reshape(batch, cells // orderings, orderings * channels) @ matrix).view(batch, cells, width)
 
 
-def _bytes_an_instance(structure: Structure, facts: list[Tensor]) -> int:
+def _bytes_per_instance(structure: Structure, facts: list[Tensor]) -> int:
     cells = structure.cells(facts[-1].shape[1])
     return facts[-1].element_size() * sum(cells[u.arity] * (u.gathered + 3 * u.channels) for u in structure.units)
 
@@ -70,7 +70,7 @@ def _bytes_an_instance(structure: Structure, facts: list[Tensor]) -> int:
 def run_in_parts(structure: Structure, weights: Tensor, facts: list[Tensor], present: Tensor | None) -> list[Tensor]:
     """`run`, on as many instances at a time as suit a small GPU. A backward pass would keep them all anyway."""
     batch = len(facts[-1])
-    size = batch if torch.is_grad_enabled() else max(1, PART_BYTES // max(1, _bytes_an_instance(structure, facts)))
+    size = batch if torch.is_grad_enabled() else max(1, PART_BYTES // max(1, _bytes_per_instance(structure, facts)))
     if batch <= size:
         return run(structure, weights, facts, present)
     parts = [
@@ -97,7 +97,7 @@ def run(
     """The outputs by rising arity. `adjust` may replace a sigmoid's input, and sees which cells are not padding."""
     (batch, n), device = facts[-1].shape[:2], facts[-1].device
     if device.type == "cpu":
-        require_memory(batch * _bytes_an_instance(structure, facts), n)
+        require_memory(batch * _bytes_per_instance(structure, facts), n)
     index = [_index(n, r, max(structure.outputs), device) for r in range(structure.top_arity + 1)]
     if present is None:
         present = torch.ones(batch, n, dtype=torch.bool, device=device)
@@ -105,7 +105,7 @@ def run(
 
     values: dict[Source, Tensor] = {}  # (batch, cells, channels)
     for (r, source), x in zip(structure.inputs.items(), facts, strict=True):
-        values[source] = x.reshape(batch, n**r, source.channels)[:, index[r].places].where(real[r], 0)
+        values[source] = x.reshape(batch, n**r, source.channels)[:, index[r].offsets].where(real[r], 0)
 
     reductions: dict[Source, Tensor] = {}
 

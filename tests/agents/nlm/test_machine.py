@@ -97,7 +97,7 @@ def test_torch_operations_infer_a_large_batch_in_parts(monkeypatch):
     machine, _ = pair(PATH, torch.float64)
     facts, present = random_facts(PATH, 5, 6), torch.rand(5, 6) < 0.8
     whole, run, sizes = machine(facts, present), portable.run, []
-    monkeypatch.setattr(portable, "PART_BYTES", 2 * portable._bytes_an_instance(machine.structure, [facts[2]]))
+    monkeypatch.setattr(portable, "PART_BYTES", 2 * portable._bytes_per_instance(machine.structure, [facts[2]]))
     monkeypatch.setattr(portable, "run", lambda *given: sizes.append(len(given[-1])) or run(*given))
     with torch.no_grad():
         assert_close(machine(facts, present), whole)
@@ -162,11 +162,11 @@ def test_it_commutes_with_renaming_objects(shape_and_n):
     assert_close(renamed, {r: select(y, r, names) for r, y in machine(facts).items()})
 
 
-@pytest.mark.parametrize(("batch", "kept_bytes"), [(1, engine.KEPT_BYTES), (5, engine.KEPT_BYTES), (5, 0)])
+@pytest.mark.parametrize(("batch", "kept_bytes"), [(1, engine.CACHE_BYTES), (5, engine.CACHE_BYTES), (5, 0)])
 def test_threads_agree_with_one(batch, kept_bytes, monkeypatch):
-    monkeypatch.setattr(engine, "KEPT_BYTES", kept_bytes)
-    monkeypatch.setattr(engine, "WORTH_A_THREAD", 10)
-    monkeypatch.setattr(engine, "WORTH_SHARING", 1)
+    monkeypatch.setattr(engine, "CACHE_BYTES", kept_bytes)
+    monkeypatch.setattr(engine, "MIN_CELLS_PER_THREAD", 10)
+    monkeypatch.setattr(engine, "MIN_CELLS_TO_SHARE", 1)
     machine, facts = pair(PATH)[0], random_facts(PATH, batch, 13)
     results = []
     for threads in (1, 3):
@@ -178,8 +178,8 @@ def test_threads_agree_with_one(batch, kept_bytes, monkeypatch):
         assert_close(shared, alone)
 
 
-@pytest.mark.parametrize("in_turn", [False, True], ids=["together", "helpers come after the end"])
-def test_a_team_gives_the_bits_of_one_thread(in_turn, monkeypatch):
+@pytest.mark.parametrize("in_turn", [False, True], ids=["together", "workers start after the end"])
+def test_splitting_an_instance_gives_the_bits_of_one_thread(in_turn, monkeypatch):
     shape = PATH | {"outputs": [1, 2]}
     machine, facts, present = pair(shape)[0], random_facts(shape, 1, 45), torch.rand(1, 45) < 0.9
     if in_turn:
@@ -194,7 +194,7 @@ def test_a_team_gives_the_bits_of_one_thread(in_turn, monkeypatch):
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
 def test_a_forked_process_can_use_threads_too(monkeypatch):
-    monkeypatch.setattr(engine, "WORTH_A_THREAD", 10)
+    monkeypatch.setattr(engine, "MIN_CELLS_PER_THREAD", 10)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     machine, facts = pair(PATH)[0], random_facts(PATH, 4, 6)
     expected = machine(facts)[1]
@@ -313,7 +313,7 @@ def test_changing_weights_between_forward_and_backward_is_an_error():
         loss.backward()
 
 
-def test_calibrated_units_get_inputs_of_mean_0_and_spread_1():
+def test_calibrated_units_get_inputs_of_mean_0_and_variance_1():
     machine = LogicMachine(**PATH | {"depth": 3})
     facts = {r: (x < 0.3).float() for r, x in random_facts(PATH, 16, 6).items()}
     present = torch.arange(6) < torch.randint(3, 7, (16, 1))

@@ -127,7 +127,7 @@ def test_losses_kept_after_backward_hold_no_buffers(machine, monkeypatch):
         loss.backward()
         return loss
 
-    monkeypatch.setattr(engine, "KEPT_BYTES", 0)
+    monkeypatch.setattr(engine, "CACHE_BYTES", 0)
     step(3)
     one = held_bytes(lambda: [machine(facts_of(4, 30))[1].sum()])
     assert held_bytes(lambda: [step(n) for n in [28, 29, 30] * 10]) < one
