@@ -14,7 +14,7 @@ from agents.nlm.layout import CHUNK, Scratch, Tables
 from agents.nlm.passes import MATRIX, Array, Record, span_of, whole_span
 from agents.nlm.plan import NONE
 from agents.nlm.stealing import MAIN, SHARED, Counters
-from agents.nlm.vectors import LANES, fill, load, store, tag
+from agents.nlm.vectors import LANES, fill, store, tag
 from agents.nlm.views import View
 
 
@@ -161,7 +161,7 @@ def backward_block(
             continue
         product = tables.products[block.product]
         total = passes.activate_backward(tables, span, values, block.plane, cells, gradients, product.gradient)
-        store(sums, product.bias * MATRIX, load(sums, product.bias * MATRIX) + total)
+        passes.add_to_vector(sums, product.bias * MATRIX, total)
         if expansions:
             passes.expand_backward(tables, span, cells, faces)
         passes.add_matrix_gradients(tables, product, span, values, gradients, sums)

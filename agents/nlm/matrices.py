@@ -4,7 +4,7 @@ import numpy as np
 
 from agents.nlm.compiling import kernel
 from agents.nlm.layout import aligned
-from agents.nlm.passes import MATRIX, Array
+from agents.nlm.passes import MATRIX, Array, add_to_cell
 from agents.nlm.plan import NONE, Plan
 from agents.nlm.vectors import CELL, LANES, fill, first_cell, join, load, load_cell, mix, second_cell, store, unmix
 from agents.nlm.views import all_finite
@@ -62,9 +62,9 @@ def _scatter(sums: Array, offsets: Array, pairs: Array, columns: Array, gradient
     for i in range(len(pairs)):
         both, a, b = fill(0.5) * unmix(load(sums, i * LANES)), pairs[i, 0] * CELL, pairs[i, 1] * CELL
         if a:
-            store(columns, a, load_cell(columns, a) + first_cell(both))
+            add_to_cell(columns, a, first_cell(both))
         if b:
-            store(columns, b, load_cell(columns, b) + second_cell(both))
+            add_to_cell(columns, b, second_cell(both))
     for i in range(len(offsets)):
         if offsets[i] != NONE:
             gradient[np.uint32(offsets[i])] = columns[i]

@@ -77,6 +77,16 @@ def index(tables: Tables, at: int) -> int:
     return np.int64(tables.indices[np.uint64(at)])  # type: ignore[return-value]  # unsigned: no test for wrapping round
 
 
+@inlined
+def add_to_cell(array: Array, at: int, cell: Floats) -> None:
+    store(array, at, load_cell(array, at) + cell)
+
+
+@inlined
+def add_to_vector(array: Array, at: int, vector: Floats) -> None:
+    store(array, at, load(array, at) + vector)
+
+
 def unrolled(loop: Callable[..., None]) -> Callable[..., None]:
     """Compile `loop(arity, tables, span, …)` once more for each common arity, with its loops over a row unrolled."""
     body = specialised(loop)
@@ -155,8 +165,7 @@ def add_matrix_gradients(
                         values, at + row * LANES, 2, load(gradients, gradient + row * LANES), tile
                     )
                 for i in range(CHANNEL_TILE):
-                    vector = matrix + (channel + i) * LANES
-                    store(matrices, vector, load(matrices, vector) + tile[i])
+                    add_to_vector(matrices, matrix + (channel + i) * LANES, tile[i])
             matrix += MATRIX
 
 
@@ -184,18 +193,13 @@ def twins_in_face(arity: int, plane: int, j: int, faces: Array) -> tuple[int, in
 
 
 @inlined
-def add_to_cell(array: Array, at: int, cell: Floats) -> None:
-    store(array, at, load_cell(array, at) + cell)
-
-
-@inlined
 def add_to_twins(arity: int, plane: int, j: int, faces: Array, face: int, vector: Floats) -> None:
     first, second = twins_in_face(arity, plane, j, faces)
     if j < 2:
         add_to_cell(faces, face + first, first_cell(vector))
         add_to_cell(faces, face + second, second_cell(vector))
     else:
-        store(faces, face + first, load(faces, face + first) + vector)
+        add_to_vector(faces, face + first, vector)
 
 
 @unrolled
