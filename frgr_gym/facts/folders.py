@@ -1,78 +1,70 @@
-"""What a path holds: a file of triples, a folder of splits, or a folder with a file for each relation."""
+"""The files of a folder: one for each split, or one for each relation."""
 
-import operator
 import re
-from collections.abc import Callable, Collection
-from functools import reduce
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
-from frgr_gym.facts.database import Fact, Facts
-from frgr_gym.facts.spelling import check_spelling
-from frgr_gym.facts.tables import SOUFFLE_SUFFIXES, read_tables, read_triples
+from frgr_gym.facts.files import SOUFFLE_SUFFIXES, unzipped
+from frgr_gym.facts.parquet import PARQUET
+from frgr_gym.facts.rdf import RDF_SUFFIXES
+from frgr_gym.facts.tables import holds_one_relation, read_tables
+from frgr_gym.facts.values import Fact
 from frgr_gym.support.errors import InputError
 
 SPLITS = ("facts", "train", "valid", "test")
-TRIPLE_SUFFIXES = (".txt", ".tsv", ".csv")
-RELATION_SUFFIXES = (*SOUFFLE_SUFFIXES, ".csv", ".tsv")
+TRIPLE_SUFFIXES = (".txt", ".tsv", ".csv", PARQUET, *RDF_SUFFIXES)
+RELATION_SUFFIXES = (*SOUFFLE_SUFFIXES, ".csv", ".tsv", PARQUET)
+HIDDEN = (".", "~$")  # editors and spreadsheets leave such files beside the real ones
+_SPREADSHEETS = (".xlsx", ".xls", ".ods")
 _SPLIT_ALIASES = {"dev": "valid", "val": "valid", "validation": "valid"}
 # What published data sets keep beside their facts.
 _NOT_FACTS = re.compile(r"readme|licen[cs]e|notes|all|entities|relations|(entity|relation)2\w+", re.IGNORECASE)
 
 
-def read_facts(path: str | Path) -> Facts:
-    """All the facts at a path, with a folder's splits merged."""
-    return _read(Path(path))[1]
+def read_relations(
+    folder: str | Path, suffixes: Collection[str] = RELATION_SUFFIXES, arities: Mapping[str, int] = {}
+) -> dict[str, list[Fact]]:
+    """The tuples of each `<Relation><suffix>` file in a folder. An empty file is a relation with no tuples.
+
+    `arities` has the numbers of columns of any relations that were declared.
+    """
+    files = _by_name(_files(Path(folder), suffixes), stem_of)
+    beside = [file for file in _files(Path(folder), RELATION_SUFFIXES) if file not in files.values()]
+    declared = {files[name]: arity for name, arity in arities.items() if name in files}
+    return dict(zip(files, read_tables(list(files.values()), beside, declared), strict=True))
 
 
-def read_splits(path: str | Path) -> dict[str, Facts]:
-    """The facts at a path by split, in the order of `SPLITS`. Data that has no splits is all under "facts"."""
-    return _read(Path(path))[0]
-
-
-def _read(path: Path) -> tuple[dict[str, Facts], Facts]:
-    if path.is_dir():
-        splits = _read_folder(path)
-    elif path.suffix.lower() in SOUFFLE_SUFFIXES:
-        splits = {"facts": Facts({path.stem: read_tables([path])[0]})}
-    else:
-        splits = {"facts": read_triples([path])[0]}
-    merged = reduce(operator.or_, splits.values())
-    if not merged.size:
-        raise InputError(
-            f"{path} holds no facts. Give a file of head, relation, tail rows; a folder of such files named facts, "
-            "train, valid and test; or a folder with a .facts, .csv or .tsv file for each relation."
-        )
-    check_spelling(path, merged)
-    return splits, merged
-
-
-def read_relations(folder: str | Path, suffixes: Collection[str] = RELATION_SUFFIXES) -> dict[str, list[Fact]]:
-    """The tuples of each `<Relation><suffix>` file in a folder. An empty file is a relation with no tuples."""
-    files = _by_name(_files(Path(folder), suffixes), lambda file: _parts(file)[0])
-    return dict(zip(files, read_tables(list(files.values())), strict=True))
-
-
-def _read_folder(folder: Path) -> dict[str, Facts]:
+def find_splits(folder: Path) -> dict[str, Path]:
+    """The file of each split, in the order of `SPLITS`; none if the folder has a file for each relation."""
     files = _files(folder, {*TRIPLE_SUFFIXES, *RELATION_SUFFIXES})
-    splits = _by_name(
-        [file for file in files if _split(file) in SPLITS and file.suffix.lower() in TRIPLE_SUFFIXES], _split
-    )
-    if "facts" in splits or "train" in splits:
-        _refuse_unread([file for file in files if file not in splits.values()], f"one of {', '.join(SPLITS)}")
-        names = [name for name in SPLITS if name in splits]
-        return dict(zip(names, read_triples([splits[name] for name in names]), strict=True))
-    _refuse_unread([file for file in files if file.suffix.lower() == ".txt"], "<Relation>.facts, .csv or .tsv")
-    return {"facts": Facts(read_relations(folder))}
+    stems = set(map(stem_of, files))
+    _refuse_unread([file for file in _files(folder, _SPREADSHEETS) if file.stem not in stems], "*.csv ('CSV UTF-8')")
+    named = [file for file in files if split_of(stem_of(file)) and _parts(file)[1] in TRIPLE_SUFFIXES]
+    splits = _by_name(named, lambda file: split_of(stem_of(file)))
+    if any(not holds_one_relation(splits[name]) for name in ("facts", "train") if name in splits):
+        _refuse_unread([file for file in files if file not in named], f"one of {', '.join(SPLITS)}")
+        return {name: splits[name] for name in SPLITS if name in splits}
+    others = [file for file in files if _parts(file)[1] not in RELATION_SUFFIXES]
+    _refuse_unread(others, "<Relation>.facts, .csv, .tsv or .parquet")
+    return {}
 
 
-def _split(file: Path) -> str:
-    return _SPLIT_ALIASES.get(file.stem.lower(), file.stem.lower())
+def split_of(name: str) -> str:
+    """The split that a name stands for; empty if none."""
+    split = _SPLIT_ALIASES.get(name.lower(), name.lower())
+    return split if split in SPLITS else ""
+
+
+def stem_of(file: Path) -> str:
+    """The relation or the split that a file is named for."""
+    return _parts(file)[0]
 
 
 def _parts(file: Path) -> tuple[str, str]:
-    """Its relation and its suffix. A spreadsheet saves `path.expected` as `path.expected.csv`."""
+    """Its stem and its suffix. A spreadsheet saves `path.expected` as `path.expected.csv`, and so `edge.facts`."""
+    file = unzipped(file)
     inner = Path(file.stem)
-    named = inner if file.suffix.lower() in (".csv", ".tsv") and inner.suffix.lower() == ".expected" else file
+    named = inner if file.suffix.lower() in RELATION_SUFFIXES and inner.suffix.lower() in SOUFFLE_SUFFIXES else file
     return named.stem, named.suffix.lower()
 
 
@@ -81,8 +73,7 @@ def _files(folder: Path, suffixes: Collection[str]) -> list[Path]:
         files = [file for file in folder.iterdir() if _parts(file)[1] in suffixes]
     except OSError as error:
         raise InputError(f"Cannot read the folder {folder}: {error.strerror}.") from None
-    # Editors and spreadsheets leave hidden and lock files beside the real ones.
-    return sorted((file for file in files if not file.name.startswith((".", "~$"))), key=str)
+    return sorted((file for file in files if not file.name.startswith(HIDDEN)), key=str)
 
 
 def _by_name(files: list[Path], name: Callable[[Path], str]) -> dict[str, Path]:
@@ -95,8 +86,8 @@ def _by_name(files: list[Path], name: Callable[[Path], str]) -> dict[str, Path]:
 
 def _refuse_unread(files: list[Path], expected: str) -> None:
     for file in files:
-        if not _NOT_FACTS.fullmatch(file.stem):
+        if not _NOT_FACTS.fullmatch(stem_of(file)):
             raise InputError(
                 f"{file} would be left unread: a file in this folder should be named {expected}. "
-                "Rename it, move it away, or give its own path."
+                "Save it so, move it away, or give its own path."
             )

@@ -1,82 +1,83 @@
-"""Telling a header from a fact."""
+"""The words that name columns."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Sequence
 
-from frgr_gym.facts.database import Fact
-from frgr_gym.facts.rows import Row
 from frgr_gym.support.errors import InputError
 
+TRIPLE = ["head", "relation", "tail"]
 _ROLES = [
-    re.compile(rf"(?:{words})(?:entity|node)?(?:id|name)?")
-    for words in (
-        "head|h|subject|subj|s|source|src|from|entity1|e1|node1",
-        "relation|relationship|rel|r|predicate|pred|p|property|edge|type|label|relationtype|edgetype",
-        "tail|t|object|obj|o|target|dst|destination|to|entity2|e2|node2",
+    re.compile(rf"(?:{words})(?:entity|node)?(?:id|name)?|[{letters}]")
+    for words, letters in (
+        ("head|subject|subj|source|src|from|entity1|e1|node1", "hs"),
+        ("relation|relationship|rel|predicate|pred|property|edge|type|label|relationtype|edgetype", "rp"),
+        ("tail|object|obj|target|dst|destination|to|entity2|e2|node2", "to"),
     )
 ]
-_REMARK = re.compile(r"|id|index|row|no|(?:remark|note|comment)s?")
-_NUMBERED = re.compile(r"(?:arg|col|column|field)\d+")
+_NOTES = re.compile(r"(?:remark|note|comment)s?")
+_UNNAMED = re.compile(r"|unnamed\d+")  # what pandas calls its row numbers
+_ROW_NUMBERS = {"id", "index", "row", "no"}
+_NUMBERED = re.compile(r"(?:arg|col|column|field)(\d{1,3})")
 _COLUMN = re.compile(r"(?:head|tail|subject|object|source|target|src|dst|from|to|name|id|entity|node|person)\d?")
+_STANDARD = (set(TRIPLE), {"subject", "predicate", "object"})
+_NOT_A_LETTER = re.compile(r"[\W_]")
 
 
-def _word(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell.lower())
+def _words(cells: Sequence[str]) -> list[str]:
+    return [_NOT_A_LETTER.sub("", cell.lower()) for cell in cells]
 
 
-def triple_columns(cells: Fact) -> list[int] | None:
+def triple_columns(cells: Sequence[str]) -> list[int] | None:
     """Where a header puts head, relation and tail; None when the row is no such header."""
-    words = [_word(cell) for cell in cells]
+    words = _words(cells)
     places = [[place for place, word in enumerate(words) if role.fullmatch(word)] for role in _ROLES]
-    return [found[0] for found in places] if all(places) else None
+    if not all(places):
+        return None
+    columns = [found[0] for found in places]
+    # `s, p, o` is a header, and `s, edge, t` is a fact.
+    return columns if len({len(words[column]) == 1 for column in columns}) == 1 else None
 
 
-def is_remark(cell: str) -> bool:
-    """Whether a column of this name numbers or annotates the rows, and so has no bearing on the facts."""
-    return bool(_REMARK.fullmatch(_word(cell)))
+def check_other_columns(where: object, header: Sequence[str], columns: list[int]) -> None:
+    """Beside a triple's columns there may be only those that number or annotate the rows."""
+    for column, word in enumerate(_words(header)):
+        if not (column in columns or word in _ROW_NUMBERS or _NOTES.fullmatch(word) or _UNNAMED.fullmatch(word)):
+            raise InputError(
+                f"{where}: a fact has only a head, a relation and a tail, but there is also a column "
+                f"{header[column]!r}. Delete it, or name it 'notes' to have it ignored."
+            )
 
 
-def is_reversed(cells: Fact) -> bool:
-    """Whether a header of two columns puts the tail first."""
-    return len(cells) == 2 and bool(_ROLES[2].fullmatch(_word(cells[0])) and _ROLES[0].fullmatch(_word(cells[1])))
+def tuple_columns(cells: Sequence[str]) -> list[int] | None:
+    """Where a header puts a relation's arguments; None when the row is no such header."""
+    words = _words(cells)
+    named = [column for column, word in enumerate(words) if not _UNNAMED.fullmatch(word)]
+    columns = [column for column in named if not _NOTES.fullmatch(words[column])]
+    numbers = {column: int(found[1]) for column in columns if (found := _NUMBERED.fullmatch(words[column]))}
+    if columns and len(numbers) == len(columns):
+        return sorted(columns, key=numbers.__getitem__)
+    # In `id, comment`, the comments may well be the second argument.
+    if not columns or len(columns) == 1 < len(named) or not all(_COLUMN.fullmatch(words[k]) for k in columns):
+        return None
+    tail_first = len(columns) == 2 and _ROLES[2].fullmatch(words[columns[0]]) and _ROLES[0].fullmatch(words[columns[1]])
+    return columns[::-1] if tail_first else columns
 
 
-def is_numbered(cells: Fact) -> bool:
-    """Whether the row is `arg1, arg2, …` or the like, which is a header whatever the facts are."""
-    return all(_NUMBERED.fullmatch(_word(cell)) for cell in cells)
+def is_numbered(cells: Sequence[str]) -> bool:
+    """Whether the row is `arg1, arg2, …` or the like."""
+    return all(map(_NUMBERED.fullmatch, _words(cells)))
 
 
-def names_columns(cells: Fact) -> bool:
-    """Whether the row holds only words that usually name columns."""
-    return all(_COLUMN.fullmatch(_word(cell)) for cell in cells)
+def is_standard(cells: Sequence[str]) -> bool:
+    """Whether the row is a header that needs no further evidence."""
+    return set(_words(cells)) in _STANDARD or is_numbered(cells)
 
 
-def count_names(tables: Iterable[list[Row]]) -> Counter[str]:
-    """How many rows mention each name. First rows count once between them: files often share their header."""
-    filled = [rows for rows in tables if rows]
-    counts = Counter(name for rows in filled for _, cells in rows[1:] for name in set(cells))
-    counts.update({name for rows in filled for name in rows[0][1]})
-    return counts
+def is_header_word(cell: str) -> bool:
+    word = _NOT_A_LETTER.sub("", cell.lower())
+    return word.isalpha() and any(words.fullmatch(word) for words in (_COLUMN, *_ROLES))
 
 
-def is_stranger(cells: Fact, counts: Counter[str]) -> bool:
-    """Whether no other row mentions any of this row's names."""
-    return all(counts[name] <= 1 for name in cells)
-
-
-def refuse_unknown_header(path: Path, rows: list[Row], counts: Counter[str]) -> None:
-    """Ask about a first row that shares no name with the data, when most other rows do."""
-    if len(rows) < 2 or not is_stranger(rows[0][1], counts):
-        return
-    if 2 * sum(is_stranger(cells, counts) for _, cells in rows[1:]) < len(rows) - 1:
-        raise doubtful_header(path, rows[0])
-
-
-def doubtful_header(path: Path, row: Row) -> InputError:
-    line, cells = row
-    return InputError(
-        f"{path}, line {line}: {', '.join(cells)[:80]!r} looks like a header or a title, as its names occur nowhere "
-        "else. If it is one, delete it or start it with '# '. If it is a fact, move it further down."
-    )
+def numbered(arity: int) -> list[str]:
+    """The header that we write above a relation's tuples."""
+    return [f"arg{column + 1}" for column in range(arity)]

@@ -3,19 +3,22 @@
 import logging
 import unicodedata
 from collections.abc import Iterable
-from pathlib import Path
 
 from frgr_gym.facts.database import Facts
 from frgr_gym.support.errors import InputError
 
 
-def check_spelling(path: Path, facts: Facts) -> None:
-    """Refuse twins among relations. Twin entities only get a note, since identifiers often differ by case alone."""
+def check_relations(where: str, facts: Facts) -> None:
     if twins := _first_twins(facts):
-        raise InputError(f"{path} has both a relation {twins[0]!r} and a relation {twins[1]!r}. Spell them alike.")
+        raise InputError(f"There is a relation {twins[0]!r} and a relation {twins[1]!r} in {where}. Spell them alike.")
+
+
+def check_spelling(where: str, facts: Facts) -> None:
+    """Refuse twins among relations. Twin entities only get a note, since identifiers often differ by case alone."""
+    check_relations(where, facts)
     if twins := _first_twins(facts.entities):
         logging.getLogger(__name__).warning(
-            "%s: %r and %r count as two entities. If they are one, spell them alike.", path, *twins
+            "%r and %r count as two entities in %s. If they are one, spell them alike.", *twins, where
         )
 
 

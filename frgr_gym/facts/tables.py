@@ -1,54 +1,38 @@
-"""One file of facts: triples, or the tuples of one relation."""
+"""Files that each hold the tuples of one relation."""
 
-from collections import Counter, defaultdict
-from operator import itemgetter
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from frgr_gym.facts import headers
-from frgr_gym.facts.database import Fact, Facts
-from frgr_gym.facts.rows import SEPARATORS, Row, read_text, split_rows, widths
+from frgr_gym.facts.files import SOUFFLE_SUFFIXES, format_of, read_bytes
+from frgr_gym.facts.parquet import PARQUET, read_parquet
+from frgr_gym.facts.recurrence import Names, doubtful_header, later_rows, refuse_later_header
+from frgr_gym.facts.rows import (
+    SEPARATORS,
+    TITLE_ROWS,
+    Table,
+    check_width,
+    cutting,
+    read_delimited,
+    split_rows,
+    two_separators,
+    widths,
+)
+from frgr_gym.facts.values import Fact, as_tuples
 from frgr_gym.support.errors import InputError
-from frgr_gym.support.wording import counted
 
-SOUFFLE_SUFFIXES = (".facts", ".expected")
-TITLE_ROWS = 10
+MANY_ROWS = 10
 
 
-def read_triples(paths: list[Path]) -> list[Facts]:
-    """Files of (head, relation, tail) rows. They are read together, as one file's names vouch for another's."""
-    tables = [_triple_rows(path) for path in paths]
-    if not all(has_header for _, has_header in tables):
-        counts = headers.count_names(rows for rows, _ in tables)
-        for path, (rows, has_header) in zip(paths, tables, strict=True):
-            if not has_header:
-                headers.refuse_unknown_header(path, rows, counts)
-                _refuse_other_order(path, rows)
-    return [_by_relation(rows) for rows, _ in tables]
-
-
-def read_tables(paths: list[Path]) -> list[list[Fact]]:
-    """Files that each hold one relation's tuples."""
-    tables = [_tuple_rows(path) for path in paths]
-    counts = None
-    for place, (path, rows) in enumerate(zip(paths, tables, strict=True)):
-        if not rows:
-            continue
-        first = rows[0][1]
-        if path.suffix.lower() in SOUFFLE_SUFFIXES:
-            # The format has no header, and a name that occurs only once is usual in it.
-            if len(first) > 1 and headers.names_columns(first):
-                counts = counts or headers.count_names(tables)
-                if headers.is_stranger(first, counts):
-                    raise headers.doubtful_header(path, rows[0])
-            continue
-        counts = counts or headers.count_names(tables)
-        if headers.is_numbered(first) or (headers.names_columns(first) and headers.is_stranger(first, counts)):
-            tables[place] = (
-                [(line, cells[::-1]) for line, cells in rows[1:]] if headers.is_reversed(first) else rows[1:]
-            )
-        else:
-            headers.refuse_unknown_header(path, rows, counts)
-    return [list(dict.fromkeys([cells for _, cells in rows])) for rows in tables]
+def holds_one_relation(path: Path) -> bool:
+    """Whether the suffix, or a header such as `arg1,arg2`, says that the file holds no triples."""
+    if format_of(path) in (".csv", ".tsv"):
+        return bool(re.fullmatch(rb"(\W*arg\d+)+\W*", read_bytes(path).partition(b"\n")[0]))
+    return format_of(path) in SOUFFLE_SUFFIXES
 
 
 def read_tuples(path: str | Path) -> list[Fact]:
@@ -56,120 +40,124 @@ def read_tuples(path: str | Path) -> list[Fact]:
     return read_tables([Path(path)])[0]
 
 
-def _triple_rows(path: Path) -> tuple[list[Row], bool]:
-    """The file's triples, and whether a header named their columns."""
-    text = read_text(path)
-    rows = split_rows(path, text, _triple_separator(path, text))
-    for place, (_, header) in enumerate(rows[:TITLE_ROWS]):
-        if columns := headers.triple_columns(header):
-            return _under_header(path, rows[place:], columns), True
-        if len(header) >= 3:  # a fact, not a title
-            break
-    _check_width(path, rows, 3, "head, relation, tail")
-    return rows, False
+def read_souffle(
+    path: str | Path, columns: int, delimiter: str = "\t", header: bool = False, rfc4180: bool = False
+) -> list[Fact]:
+    """The distinct tuples of the file of an `.input` directive. Quotes are part of a name unless `rfc4180`."""
+    path = Path(path)
+    if not delimiter or "\n" in delimiter or (rfc4180 and (len(delimiter) > 1 or delimiter in '"\r')):
+        raise InputError(f"{delimiter!r} cannot separate the columns of {path}. Name one character, such as ','.")
+    text = read_delimited(path)
+    table = Table(path, text, split_rows(path, text, delimiter, quoted=rfc4180)[header:])
+    check_width(path, table.rows, columns, f"as declared, with {SEPARATORS.get(delimiter, repr(delimiter))} between")
+    if table.rows and not header:
+        _refuse_souffle_header(table, Names([table]))
+    return _distinct(table)
 
 
-def _under_header(path: Path, rows: list[Row], columns: list[int]) -> list[Row]:
-    """The rows below a header, which may be repeated, as (head, relation, tail)."""
-    line, header = rows[0]
-    for column, name in enumerate(header):
-        if column not in columns and not headers.is_remark(name):
-            raise InputError(
-                f"{path}, line {line}: a fact has only a head, a relation and a tail, but there is also a column "
-                f"{name!r}. Delete it, or name it 'notes' to have it ignored."
-            )
-    rows = [row for row in rows if row[1] != header]
-    _check_width(
-        path, [row for row in rows if not max(columns) < len(row[1]) <= len(header)], len(header), "as in the header"
-    )
-    reorder = itemgetter(*columns)
-    rows = [(line, reorder(cells)) for line, cells in rows]
-    _check_width(path, rows, 3, "head, relation, tail")
-    return rows
+def read_tables(paths: list[Path], beside: Iterable[Path] = (), arities: Mapping[Path, int] = {}) -> list[list[Fact]]:
+    """The files are read together, as a name in one shows that a row in another is a fact.
+
+    The files `beside` them are read only if that is in doubt. `arities` has the declared numbers of columns.
+    """
+    tables = {path: _table(path) for path in paths}
+
+    @cache
+    def everything() -> list[Table]:
+        found = list(tables.values())
+        for path in beside:
+            with suppress(InputError):  # whoever reads that file for its own sake reports it
+                found.append(_table(path))
+        return found
+
+    names = cache(lambda: Names(everything()))
+    for path, table in tables.items():
+        if table.rows and not table.has_header:
+            _check(table, arities.get(path), names, everything)
+    return [_distinct(table) for table in tables.values()]
 
 
-def _triple_separator(path: Path, text: str) -> str:
-    """The separator that cuts most rows in three; failing that, one that cuts at all, for the message's sake."""
-    cuts = {separator: widths(text, separator) for separator in SEPARATORS if separator in text}
-    # Names hold spaces, so a space separates only where nothing else does.
-    marks = [mark for mark, found in cuts.items() if mark != " " and 2 * found.count(1) < len(found)]
-    best = max(marks or cuts, key=lambda separator: cuts[separator].count(3), default="\t")
-    rivals = [mark for mark in marks if cuts[mark].count(3) == cuts[best].count(3) > 0]
-    if len(rivals) > 1 and best != "\t":
-        raise _two_separators(path, rivals)
-    return best
-
-
-def _tuple_rows(path: Path) -> list[Row]:
-    text = read_text(path)
-    separator = _tuple_separator(path, text)
-    rows = split_rows(path, text, separator)
-    if not rows:
-        return rows
-    for place, (_, cells) in enumerate(rows[:TITLE_ROWS]):
-        if len(cells) > 1:
-            if place and (headers.names_columns(cells) or headers.is_numbered(cells)):
-                rows = rows[place:]
-            break
-    lengths = [len(cells) for _, cells in rows]
-    usual = lengths[0] if min(lengths) == max(lengths) else Counter(lengths).most_common(1)[0][0]
-    _check_width(path, rows, usual, "as in the other rows")
-    return rows
-
-
-def _tuple_separator(path: Path, text: str) -> str:
-    """The separator that the suffix promises, unless another one cuts most rows and it does not."""
-    promised = "," if path.suffix.lower() == ".csv" else "\t"
-    if promised == "\t" and promised in text:
-        return promised
-    cuts = {mark: widths(text, mark) for mark in "\t,;|" if mark in text}
-    marks = [mark for mark, found in cuts.items() if 2 * found.count(1) < len(found)]
-    if not marks:
-        return promised
-    if promised == "\t":
-        stem = path.name if path.suffix.lower() == ".expected" else path.stem
-        raise InputError(
-            f"{path} should be separated by tabs, but its rows hold {SEPARATORS[marks[0]]}. "
-            f"Use tabs or name it {stem}.csv; if they are part of the names, put the names in double quotes."
-        )
+def _table(path: Path) -> Table:
+    if format_of(path) == PARQUET:
+        return Table(path, "", list(enumerate(as_tuples(path, read_parquet(path)), 1)), has_header=True)
+    text = read_delimited(path)
+    marks = cutting(widths(text, "\t,;|")) or [","] if format_of(path) == ".csv" else ["\t"]
     if len(marks) > 1:
-        raise _two_separators(path, marks)
-    return marks[0]
+        raise two_separators(path, marks)
+    return Table(path, text, split_rows(path, text, marks[0], quoted=format_of(path) not in SOUFFLE_SUFFIXES))
 
 
-def _two_separators(path: Path, marks: list[str]) -> InputError:
-    return InputError(
-        f"{path} may be separated by {SEPARATORS[marks[0]]} or by {SEPARATORS[marks[1]]}. "
-        "Save it as .tsv, with tabs between the names."
+def _check(table: Table, arity: int | None, names: Callable[[], Names], everything: Callable[[], list[Table]]) -> None:
+    """Take off the header, and refuse whatever could be read in two ways."""
+    is_souffle = format_of(table.path) in SOUFFLE_SUFFIXES
+    if not is_souffle:
+        _find_header(table, names)
+    if not table.rows:
+        return
+    width = Counter(len(cells) for _, cells in table.rows).most_common(1)[0][0]
+    if width == 1 != arity and not table.has_header:
+        _refuse_other_separator(table, everything)
+    check_width(table.path, table.rows, arity or width, "as declared" if arity else "as in the other rows")
+    if width > 1:
+        refuse_later_header(table, 0, headers.tuple_columns)
+    if is_souffle:
+        if width > 1 and not _recurs_within(table):
+            _refuse_souffle_header(table, names())
+    elif not table.has_header and names() and not any(map(names().familiar, table.rows[0][1])):
+        raise doubtful_header(table, "its names occur nowhere else", _add_header(width))
+
+
+def _find_header(table: Table, names: Callable[[], Names]) -> None:
+    rows = table.rows[:TITLE_ROWS]
+    place = next((place for place, (_, cells) in enumerate(rows) if len(cells) > 1), 0)  # below any title
+    cells = rows[place][1]
+    if len(cells) > 2 and headers.is_standard(cells) and headers.triple_columns(cells):
+        raise InputError(f"{table.path} holds triples, not the tuples of one relation. Give its own path.")
+    if not (columns := headers.tuple_columns(cells)):
+        return
+    if not (place or table.written_by_us):
+        if all(name in names() for name in cells):
+            return
+        if any(map(names().familiar, cells)) and not headers.is_numbered(cells):
+            why = "it has a header's words, of which only some recur in the data"
+            raise doubtful_header(table, why, _add_header(len(cells)))
+    table.take_header(place, columns)
+
+
+def _add_header(width: int) -> str:
+    return f"add the header {','.join(headers.numbered(width))} above it"
+
+
+def _refuse_other_separator(table: Table, everything: Callable[[], list[Table]]) -> None:
+    """Rows such as `a b` are single names only if a file with several columns has such names too."""
+    cuts = widths(table.text, ",;| ")
+    if not (marks := [mark for mark in cutting(cuts) if mark != " " or 1 not in cuts[mark]]):
+        return
+    own = {cells[0] for _, cells in table.rows}
+    if any(len(cells) > 1 and not own.isdisjoint(cells) for other in everything() for _, cells in other.rows):
+        return
+    found, expected = SEPARATORS[marks[0]], "commas" if format_of(table.path) == ".csv" else "tabs"
+    raise InputError(
+        f"{table.path} should be separated by {expected}, but its rows hold {found}: {table.rows[0][1][0][:80]!r}. "
+        f"Put {expected} between the names. If each row is one name, save the rows as .csv, under the header arg1."
     )
 
 
-def _check_width(path: Path, rows: list[Row], width: int, why: str) -> None:
-    for line, cells in rows:
-        if len(cells) != width:
-            title = " If it is a title, delete it or start it with '# '." if line == rows[0][0] <= TITLE_ROWS else ""
-            raise InputError(
-                f"{path}, line {line}: expected {counted(width, 'column')} ({why}), but found {len(cells)}: "
-                f"{' | '.join(cells)[:80]!r}. Correct the row; a name that holds the separator needs double quotes."
-                + title
-            )
-        if "" in cells:
-            raise InputError(f"{path}, line {line}: column {cells.index('') + 1} is empty. Fill it or delete the row.")
+def _recurs_within(table: Table) -> bool:
+    first = table.rows[0][1]
+    return any(cells != first and name in cells for name in first for _, cells in table.rows)
 
 
-def _refuse_other_order(path: Path, rows: list[Row]) -> None:
-    """Heads and tails share names and relations do not, which gives away a file with its relations elsewhere."""
-    first, second, third = ({cells[column] for _, cells in rows} for column in range(3))
-    for column, outer, other in ((3, third, first), (1, first, third)):
-        if len(outer) < len(second) < 2 * len(second & other) and not outer & (second | other):
-            raise InputError(
-                f"{path} seems to hold its relations in column {column}, not 2. "
-                "Add a first line that names the columns in their order, with the words head, relation and tail."
-            )
+def _refuse_souffle_header(table: Table, names: Names) -> None:
+    """The format has no header, and a name that occurs only once is usual in it, so this takes strong evidence."""
+    first, others = table.rows[0][1], later_rows(table)
+    if len(first) == 1 or any(map(names.familiar, first)):
+        return
+    counts = Counter(name for cells in others for name in set(cells))
+    stands_out = len(others) >= MANY_ROWS and all(max(map(counts.__getitem__, cells)) > 1 for cells in others)
+    if stands_out or headers.tuple_columns(first):
+        raise doubtful_header(table, "its names occur nowhere else", "move it further down")
 
 
-def _by_relation(rows: list[Row]) -> Facts:
-    relations = defaultdict(list)
-    for _, (head, relation, tail) in rows:
-        relations[relation].append((head, tail))
-    return Facts(relations)
+def _distinct(table: Table) -> list[Fact]:
+    return list(dict.fromkeys([cells for _, cells in table.rows]))

@@ -5,8 +5,11 @@ import io
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from frgr_gym.facts import headers
 from frgr_gym.facts.database import Fact, Facts
+from frgr_gym.facts.folders import HIDDEN, stem_of
 from frgr_gym.facts.rows import FORMULA
+from frgr_gym.facts.spelling import check_relations
 from frgr_gym.support.atomic import write_atomically
 from frgr_gym.support.errors import InputError
 
@@ -14,20 +17,17 @@ from frgr_gym.support.errors import InputError
 def write_facts(path: str | Path, relations: Mapping[str, Iterable[Fact]]) -> None:
     """Write binary relations to one `.csv` file of triples, or any relations to a folder with a file for each."""
     path, facts = Path(path), Facts(relations)
+    check_relations("the facts to write", facts)
     if path.suffix.lower() == ".csv":
-        if others := [name for name in facts if facts.arity(name) not in (0, 2)]:
-            raise InputError(f"A file of triples cannot hold {others[0]!r}, which is not binary. Give a folder.")
-        triples = ((head, name, tail) for name in facts for head, tail in facts[name])
-        _write_csv(path, ("head", "relation", "tail"), triples)
+        _write_csv(path, headers.TRIPLE, facts.triples())
         return
-    if others := [name for name in facts if Path(name).name != name or name.startswith(".")]:
+    if others := [name for name in facts if stem_of(Path(f"{name}.csv")) != name or name.startswith(HIDDEN)]:
         raise InputError(f"The relation {others[0]!r} cannot name a file. Rename it, or give a .csv file.")
     for name in facts:
-        header = tuple(f"arg{column + 1}" for column in range(facts.arity(name)))
-        _write_csv(path / f"{name}.csv", header, facts[name])
+        _write_csv(path / f"{name}.csv", headers.numbered(facts.arity(name) or 1), facts[name])
 
 
-def _write_csv(path: Path, header: Fact, rows: Iterable[Fact]) -> None:
+def _write_csv(path: Path, header: list[str], rows: Iterable[Fact]) -> None:
     text = io.StringIO()
     csv.writer(text).writerow(header)
     # The quotes keep a name's semicolons inside its cell; the byte-order mark tells Excel that this is UTF-8.
