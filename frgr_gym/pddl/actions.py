@@ -91,8 +91,12 @@ class Actions(Sequence[Action]):
     def __repr__(self) -> str:
         return f"<Actions {', '.join(map(str, self[:5]))}{', …' * (self._length > 5)}: {self._length:,} in all>"
 
-    def rows(self) -> np.ndarray:
-        """All of them, as the int32 rows of `AtomBatch.actions`."""
+    def rows(self, most: int | None = None) -> np.ndarray:
+        """As the int32 rows of `AtomBatch.actions`: all of them, or up to `most` in runs that are evenly spaced."""
+        if most is not None and self._length > most:
+            run, width = min(most, _CHUNK), self._names.width
+            starts = [self._length * i // (most // run) for i in range(most // run)]
+            return np.concatenate([combinations(self._table, self._parts, width, at, at + run) for at in starts])
         if self._length * self._names.width > MOST_CELLS:
             raise InputError(
                 f"{self._length:,} applicable actions are too many for one array. "

@@ -15,6 +15,7 @@ from frgr_gym.pddl.description import Description
 from frgr_gym.pddl.domain import EQUALITY, Condition, Either, Literal
 from frgr_gym.pddl.index import Index
 from frgr_gym.pddl.queries import Planner, Query
+from frgr_gym.pddl.shortening import shortened
 from frgr_gym.pddl.store import CHECKSUM, HASH, UNMET, atom_rows
 from frgr_gym.pddl.syntax import File
 from frgr_gym.support.checks import choice, integer, items, show
@@ -77,7 +78,14 @@ class Problem:
             numbers = range(len(self.domain.schemas)) if schema is None else [self._schema_number(schema)]
             self._by_schema[schema] = self._planner.applicable(numbers)
         steps, parts = self._by_schema[schema]
-        table, length = joins.solutions(steps, parts, self._static, state._store, self._names.width)
+        table, length = joins.solutions(steps, parts, self._static, state._store, self._names.width, NO_OBJECT)
+        return Actions(self._names, len(parts), table, length)
+
+    def starting_with(self, state: State, first: int | str) -> Actions:
+        """The applicable actions that name several objects, and this one first."""
+        steps, parts = self._by_first_object
+        leader = _number("object", first, self._object_numbers)
+        table, length = joins.solutions(steps, parts, self._static, state._store, self._names.width, leader)
         return Actions(self._names, len(parts), table, length)
 
     def apply(self, state: State, action: Action) -> State:
@@ -186,9 +194,21 @@ class Problem:
             raise InputError(f"{where}The goal is not reached after {counted(count, 'step')}: {unmet}.")
         return int(total) if total.is_integer() else total
 
+    def shorten(self, plan: Sequence[Action]) -> list[Action]:
+        """A valid plan without the steps that it does not need. The work is bounded, so some may remain."""
+        if not plan or self._description.goal.excluded:
+            return list(plan)
+        rows = np.concatenate([action._row for action in plan])
+        kept = shortened(*self._successors, self._static, self.initial._store, self._index.goals, rows)
+        return [Action(self._names, row) for row in kept[:, None]]
+
     @cached_property
     def _planner(self) -> Planner:
         return Planner(self._index)
+
+    @cached_property
+    def _by_first_object(self) -> Query:
+        return self._planner.applicable([i for i, schema in enumerate(self.domain.schemas) if schema.arity > 1], 1)
 
     @cached_property
     def _successors(self) -> Query:

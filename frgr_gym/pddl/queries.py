@@ -43,15 +43,18 @@ class Planner:
         for either, number in index.type_relations.items():
             self.sizes[number] = (len(description.members(either)), [objects])
 
-    def applicable(self, schemas: Iterable[int]) -> Query:
-        """A part for each independent piece of each precondition. Its MIDDLE column has the schema's arity."""
+    def applicable(self, schemas: Iterable[int], known: int = 0) -> Query:
+        """A part for each independent piece of each precondition, once the first `known` parameters have values.
+
+        Its MIDDLE column has the schema's arity.
+        """
         steps: list[list[int]] = []
         parts = []
         for number in schemas:
             schema = self.schemas[number]
-            for piece in _independent(self._precondition(schema), set()):
+            for piece in _independent(self._precondition(schema), set(range(known))):
                 first = len(steps)
-                self._order(steps, piece, set(), schema.types)
+                self._order(steps, piece, set(range(known)), schema.types)
                 parts.append((number, first, schema.arity, len(steps)))
         return self._query(steps, parts)
 
