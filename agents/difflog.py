@@ -90,6 +90,8 @@ def train(config: Config) -> Summary:
                 "rules": [format_rule(rule) for rule in result.rules],
                 "missing": len(result.missing),
                 "spurious": len(result.spurious),
+                "precision": result.precision,
+                "recall": result.recall,
                 "test": test,
             }
         )

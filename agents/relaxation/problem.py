@@ -67,12 +67,12 @@ class Problem:
             inferred[column[0]] += (types[column],)
         return {**inferred, **self.declared}
 
-    def count_labels(self) -> int:
+    def count_labels(self, *relations: str) -> int:
         """The expected tuples and the negative ones: every combination of the values of a relation's column types."""
         domains: dict[str, set[str]] = defaultdict(set)
         for (relation, place), values in self.values.items():
             domains[self.columns[relation][place]] |= values
-        typed = (self.columns[relation] for relation in self.expected if relation in self.columns)
+        typed = (self.columns[relation] for relation in relations or self.expected if relation in self.columns)
         return sum(math.prod(len(domains[kind]) for kind in kinds) for kinds in typed)
 
     def strangers(self) -> list[str]:

@@ -3,9 +3,9 @@
 from decimal import ROUND_UP, Context
 
 from agents.datalog import format_fact, format_rule
+from agents.relaxation.acceptance import Result
 from agents.relaxation.problem import Problem
 from agents.relaxation.settings import MAX_NOISE, Settings
-from agents.relaxation.synthesis import Result
 from frgr_gym.support.wording import counted, listed
 
 SHOWN = 20  # wrong tuples of each kind
@@ -23,8 +23,10 @@ def headline(problem: Problem, settings: Settings, result: Result) -> str:
     if strangers := problem.strangers():
         lines.append(f"No input holds {listed(strangers, 5)}.")
     share = float(Context(prec=2, rounding=ROUND_UP).divide(result.errors, max(problem.count_labels(), 1)))
-    if result.rules and share <= MAX_NOISE:
-        lines.append(f"If some labels may be wrong, --noise {share:g} is enough for the program below.")
+    if result.objection:
+        lines.append(f"The program below has few enough errors, but {result.objection}.")
+    elif result.recall > 0.5 and share <= MAX_NOISE:
+        lines.append(f"If some labels may be wrong, try --noise {share:g}, which allows for the errors below.")
     return "\n".join([*lines, f"The nearest program found gets {counted(result.errors, 'tuple')} wrong:"])
 
 
@@ -47,6 +49,9 @@ def reason(problem: Problem, settings: Settings, result: Result) -> str:
 def describe(problem: Problem, settings: Settings, result: Result) -> str:
     lines = [headline(problem, settings, result), ""]
     lines += [f"  {format_rule(rule)}" for rule in result.rules] or ["  (no rules)"]
+    derives = f"it derives {result.explained:,} of {counted(result.explained + len(result.missing), 'expected tuple')}"
+    others = counted(len(result.spurious), "negative tuple")
+    lines += ["", f"Precision {result.precision:.3f}, recall {result.recall:.3f}: {derives}, and {others}."]
     for title, facts in (("Expected but not derived", result.missing), ("Derived but not expected", result.spurious)):
         if facts:
             lines += ["", f"{title} ({len(facts):,}):", *(f"  {format_fact(*fact)}" for fact in facts[:SHOWN])]

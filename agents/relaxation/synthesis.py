@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Literal
 
 import numpy as np
 
-from agents.datalog import Row, Rule
+from agents.datalog import Rule
 from agents.datalog.database import Database, TooLarge
+from agents.relaxation.acceptance import Result, Status, check, objection
 from agents.relaxation.candidates import enumerate_rules
 from agents.relaxation.closure import ANY
 from agents.relaxation.descent import EXACT, IMPOSSIBLE, PERIODS
@@ -27,25 +27,6 @@ RULE_PRICE, LITERAL_PRICE = 2.0**-14, 2.0**-20
 NEAREST_SHARE = 0.1  # of the time allowed, kept for finding the nearest program
 NEAREST_CANDIDATES = 5000
 SECOND_LOOK = 5.0  # seconds, at least, for longer rules to better a program that is within the budget
-
-Status = Literal["solved", "impossible", "timeout", "limit"]
-
-
-@dataclass
-class Result:
-    """A program, and the tuples that it gets wrong when run on the inputs."""
-
-    rules: list[Rule]
-    missing: list[tuple[str, Row]]
-    spurious: list[tuple[str, Row]]
-    status: Status = "solved"
-    limit: str = ""  # which one, if that is the status
-    candidates: int = 0
-    steps: int = 0
-
-    @property
-    def errors(self) -> int:
-        return len(self.missing) + len(self.spurious)
 
 
 def solve(problem: Problem, settings: Settings | None = None, progress: Callable[..., None] | None = None) -> Result:
@@ -74,9 +55,9 @@ class Synthesis:
     def __post_init__(self) -> None:
         self.end = time.monotonic() + self.settings.timeout
         self.database = Database(self.problem.inputs)
-        self.best = self.check([])
         self.rng = np.random.default_rng(self.settings.seed)
         self.budget = 0
+        self.best = self.check([])
         if self.settings.noise:  # a program must at least do better than none
             stated = int(round(self.settings.noise * self.problem.count_labels(), 6))
             self.budget = max(min(stated, self.best.errors - 1), 0)
@@ -87,7 +68,8 @@ class Synthesis:
         try:
             if self.best.errors:
                 verdict = self.find_tolerant() if self.budget else self.find_exact()
-                status = "impossible" if verdict == IMPOSSIBLE else "timeout"
+                in_time = verdict == IMPOSSIBLE or time.monotonic() < self.database.deadline
+                status = "impossible" if in_time else "timeout"
         except TimeoutError:
             status = "timeout"
         except TooLarge as error:
@@ -96,7 +78,7 @@ class Synthesis:
             self.limit = str(error)
         if self.best.errors > self.budget:
             self.find_nearest()
-        status = "solved" if self.best.errors <= self.budget else "limit" if self.limit else status
+        status = "solved" if self.accepts(self.best) else "limit" if self.limit else status
         return replace(self.best, status=status, limit=self.limit, candidates=len(self.candidates), steps=self.steps)
 
     def batches(self) -> Iterable[tuple[list[Rule], bool]]:
@@ -134,9 +116,9 @@ class Synthesis:
             self.kept = plausible(self.problem, self.database, self.kept + batch)
             verdict = self.attempt(self.kept, self.budget, persist=last and before.errors > self.budget)
             unchanged = unchanged + 1 if self.best is before else 0
-            if self.best.errors <= self.budget and (unchanged == 2 or not self.best.errors):
+            if self.accepts(self.best) and (unchanged == 2 or not self.best.errors):
                 break
-            if self.best.errors <= self.budget and not unchanged:
+            if self.accepts(self.best) and not unchanged:
                 now = time.monotonic()
                 self.database.deadline = min(deadline, now + max(2 * (now - start), SECOND_LOOK))
         return verdict
@@ -172,21 +154,15 @@ class Synthesis:
         return luck + RULE_PRICE + LITERAL_PRICE * rule.size
 
     def rank(self, result: Result) -> tuple[bool, float]:
-        return result.errors > self.budget, result.errors + sum(map(self.price, result.rules))
+        return not self.accepts(result), result.errors + sum(map(self.price, result.rules))
 
     def check(self, rules: list[Rule]) -> Result:
-        """Run a program from the inputs, trusting nothing that the search has worked out."""
         deadline, self.database.deadline = self.database.deadline, math.inf
-        derived = self.database.evaluate(rules) if rules else {}
+        result = check(self.problem, self.database, rules)
+        if 0 < result.errors <= self.budget:
+            result.objection = objection(self.problem, self.database, result, self.candidates, self.settings.noise)
         self.database.deadline = deadline
-        missing, spurious = [], []
-        for relation, rows in self.problem.expected.items():
-            found = derived.get(relation, set())
-            missing += [(relation, row) for row in rows if row not in found]
-            extra = found.difference(rows, self.problem.unlabelled.get(relation, ()))
-            spurious += [(relation, row) for row in sorted(extra)]
-        return Result(sorted(rules, key=reading_order), missing, spurious)
+        return result
 
-
-def reading_order(rule: Rule) -> tuple[str, bool, int]:
-    return rule.head.relation, any(atom.relation == rule.head.relation for atom in rule.body), rule.size
+    def accepts(self, result: Result) -> bool:
+        return result.errors <= self.budget and not result.objection

@@ -1,4 +1,5 @@
 import json
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -68,8 +69,41 @@ def test_a_failure_names_its_likely_causes(folder, capsys):
     assert command(folder) == 1
     shown = capsys.readouterr().out
     assert "No candidate has Loop as its head." in shown and "No input holds 'nine'." in shown
-    assert "--noise 0.013 is enough" in shown
-    assert command(folder, "--noise", 0.013) == 0
+    assert command(folder, "--noise", 0.013) == 1
+    assert "for Loop it does no better than deriving nothing" in " ".join(capsys.readouterr().out.split())
+
+
+def write(file, rows):
+    file.write_text("".join("\t".join(map(str, row)) + "\n" for row in rows))
+
+
+def test_the_share_of_wrong_labels_that_is_suggested_is_enough(folder, capsys):
+    write(folder / "path.expected", PATHS | {("8", "0")})
+    assert command(folder, "--max-size", 2) == 1
+    assert "try --noise 0.013" in capsys.readouterr().out
+    assert command(folder, "--noise", 0.013, "--max-size", 2) == 0
+
+
+def test_a_program_that_derives_few_of_the_positives_is_no_solution(folder, capsys):
+    pairs = [divmod(number, 200) for number in random.Random(0).sample(range(200 * 200), 270)]
+    write(folder / "node.facts", zip(range(200)))
+    write(folder / "edge.facts", pairs[:13])
+    write(folder / "path.expected", pairs)
+    assert command(folder, "--noise", 0.05, "--max-size", 2, "--out", "run") == 1
+    summary = json.loads((folder.parent / "run/summary.json").read_text())
+    assert (summary["status"], summary["precision"], summary["recall"]) == ("impossible", 1, 13 / 270)
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "Precision 1.000, recall 0.048" in shown and "no more than half" in shown
+
+
+@pytest.mark.parametrize("patterned", [True, False])
+def test_missing_tuples_pass_for_noise_only_if_they_are_random(folder, capsys, patterned):
+    pairs = [divmod(number, 200) for number in random.Random(0).sample(range(200 * 200), 700)]
+    write(folder / "edge.facts", pairs[:170])
+    write(folder / "road.facts", pairs[170 if patterned else 270 :])
+    write(folder / "path.expected", pairs[:270])
+    assert command(folder, "--noise", 0.05, "--max-size", 2) == patterned
+    assert ("not random errors" in " ".join(capsys.readouterr().out.split())) == patterned
 
 
 def test_a_run_saved_by_the_first_release_opens():
