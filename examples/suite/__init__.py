@@ -1,0 +1,26 @@
+"""Textbook tasks that no recipe knows of, written through frgr_gym's public interface. From the folder `examples`:
+
+python -m agents.supervised --env suite:suite/Even-v0
+python -m agents.reinforce --env suite:suite/Spanner-v0
+"""
+
+import frgr_gym
+
+from .barber import Barber
+from .clear import Clear
+from .eastbound import Eastbound
+from .even import Even
+from .ferry import Ferry
+from .lock import Lock
+from .maze import Maze
+from .reachable import Reachable
+from .spanner import Spanner
+from .tireworld import Tireworld
+from .two_children import TwoChildren
+from .win import Win
+
+DEVELOPMENT = (Barber, Eastbound, Even, Reachable, TwoChildren, Win, Clear, Ferry, Lock, Maze, Spanner, Tireworld)
+TASKS = DEVELOPMENT
+
+for task in TASKS:
+    frgr_gym.register_task(f"suite/{task.__name__}-v0", task)

@@ -1,0 +1,25 @@
+"""The suite's tasks are well posed: experts solve them, and targets are neither always true nor always false."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from agents.evaluation.playing import play
+from frgr_gym import Episodes, OneStepTask, make_task
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+with pytest.MonkeyPatch.context() as patch:
+    patch.syspath_prepend(EXAMPLES)
+    import suite
+
+
+@pytest.mark.parametrize("n", [4, 30])
+@pytest.mark.parametrize("kind", suite.TASKS)
+def test_a_task_is_well_posed(kind, n):
+    task, rng = make_task(f"suite/{kind.__name__}-v0", n=n), np.random.default_rng(0)
+    state = task.generate(rng, 30)
+    if isinstance(task, OneStepTask):
+        assert 0.02 < task.target(state).mean() < 0.9
+    else:
+        assert play(Episodes.expert, task, state)[0].all()
