@@ -140,3 +140,9 @@ def _registered(wanted: str) -> str:
 
 for _name, (_path, _arguments) in BUILT_IN.items():
     register_task(f"frgr/{_name}-v0", f"frgr_gym.tasks.{_path}", **_arguments)
+gym.register(
+    "frgr/PDDL-v0",
+    "frgr_gym.pddl.env:PDDLEnv",
+    vector_entry_point="frgr_gym.pddl.env:PDDLVectorEnv",
+    disable_env_checker=True,
+)

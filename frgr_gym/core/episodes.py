@@ -53,7 +53,10 @@ class Episodes:
             self._move(rows, actions[rows])
         self.steps_left -= 1
         solved = self.task.solved(self.state)
-        return *self.task.outcome(solved, self.steps_left <= 0), solved, valid
+        outcome = self.task.outcome(solved, self.steps_left <= 0)
+        if self.task.has_dead_ends:
+            outcome = self.task.with_dead_ends(outcome, self._legal(), self.steps_left)
+        return *outcome, solved, valid
 
     def keep(self, rows: Any) -> None:
         """Drop all but these rows, given as indices or as a boolean mask."""

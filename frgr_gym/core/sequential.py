@@ -29,6 +29,7 @@ class SequentialTask(Task):
     """A task with dynamics. A subclass gives `predicates`, `draw`, `observe`, `mask`, `move` and `solved`."""
 
     limit_terminates = False  # whether running out of steps is a failure within the task rather than a cut-off
+    has_dead_ends = False  # whether an episode ends when its mask allows nothing
 
     def __init__(
         self, n: int | None = None, generator: InstanceGenerator | None = None, horizon: int | None = None
@@ -86,6 +87,12 @@ class SequentialTask(Task):
         reward = solved * SOLVED_REWARD + (solved ^ True) * STEP_REWARD
         terminated = solved | (late & self.limit_terminates)
         return reward, terminated, late > terminated
+
+    def with_dead_ends(self, outcome: tuple[Any, Any, Any], mask: np.ndarray, steps_left: Any) -> tuple[Any, Any, Any]:
+        """Ends the episodes that have no move. They pay for the steps that they have left, so a dead end never pays."""
+        reward, terminated, truncated = outcome
+        stuck = ~mask.any(axis=-1) > terminated
+        return reward + stuck * steps_left * STEP_REWARD, terminated | stuck, truncated > stuck
 
     def generate(self, rng: np.random.Generator, count: int) -> State:
         """Fresh instances, none of them solved."""

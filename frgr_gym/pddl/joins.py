@@ -105,12 +105,13 @@ def _start(parts: np.ndarray) -> bool:
 
 @kernel
 def solutions(
-    steps: np.ndarray, parts: np.ndarray, static: np.ndarray, state: np.ndarray, width: int, leader: int
+    steps: np.ndarray, parts: np.ndarray, static: np.ndarray, state: np.ndarray, width: int, leader: int, cells: int
 ) -> tuple[np.ndarray, int]:
     """Each part's solutions, and the number of actions that they combine into.
 
     Row i of the table has part i's schema and where its solutions end. A solution is the row of an action, without
-    the objects that other parts choose. `leader` is every action's first object, or NO_OBJECT.
+    the objects that other parts choose. `leader` is every action's first object, or NO_OBJECT. The table
+    may grow to `cells`.
     """
     work = _begin(steps, static, state)
     table = np.empty((len(parts) + 64, max(width, 2)), np.int32)
@@ -124,7 +125,7 @@ def solutions(
         fresh = _start(parts)
         while product > 0 and _solve(steps, first, last, fresh, static, state, work):
             if count == len(table):
-                table = _grown(table)
+                table = _grown(table, cells)
             table[count, 0] = schema
             for place in range(parts[part, MIDDLE]):
                 table[count, 1 + place] = work[place]
@@ -142,10 +143,10 @@ def solutions(
 
 
 @kernel
-def _grown(table: np.ndarray) -> np.ndarray:
-    if table.size >= MOST_CELLS:
+def _grown(table: np.ndarray, most_cells: int) -> np.ndarray:
+    if table.size >= most_cells:
         raise InputError(_TOO_MANY)
-    larger = np.empty((min(4 * len(table), MOST_CELLS // table.shape[1] + 1), table.shape[1]), np.int32)
+    larger = np.empty((min(4 * len(table), most_cells // table.shape[1] + 1), table.shape[1]), np.int32)
     source, target = table.reshape(-1), larger.reshape(-1)
     for i in range(table.size):
         target[i] = source[i]
@@ -201,7 +202,7 @@ def extensions(
         if not possible:
             continue
         while count + objects >= len(rows):
-            rows = _grown(rows)
+            rows = _grown(rows, np.int64(MOST_CELLS))
         if parts[part, SCHEMA] != schema:
             rows[count, 0], rows[count, 1] = schema, NO_OBJECT
             count += 1

@@ -10,7 +10,7 @@ from frgr_gym.support.checks import show
 from frgr_gym.support.errors import InputError
 
 # Some planners number the steps, and give each a duration: "3: (board car1 loc3) [1]".
-_STEP = re.compile(r"\s*+(?:[\d.]++\s*+:\s*+)?\(\s*+([^()]++)\)\s*+(?:\[[\d.\s]*+\]\s*+)?")
+_STEP = re.compile(r"\s*+(?:[\d.]++\s*+:\s*+)?\(\s*+([^()\s][^()]*+)\)\s*+(?:\[[\d.\s]*+\]\s*+)?")
 
 
 def steps(plan: File | Iterable[Action | str]) -> Iterator[tuple[str, Action | list[str]]]:

@@ -14,6 +14,7 @@ from frgr_gym.pddl.actions import Action, Actions, Names
 from frgr_gym.pddl.description import Description
 from frgr_gym.pddl.domain import EQUALITY, Condition, Either, Literal
 from frgr_gym.pddl.index import Index
+from frgr_gym.pddl.joins import MOST_CELLS
 from frgr_gym.pddl.queries import Planner, Query
 from frgr_gym.pddl.shortening import shortened
 from frgr_gym.pddl.store import CHECKSUM, HASH, UNMET, atom_rows
@@ -78,15 +79,28 @@ class Problem:
             numbers = range(len(self.domain.schemas)) if schema is None else [self._schema_number(schema)]
             self._by_schema[schema] = self._planner.applicable(numbers)
         steps, parts = self._by_schema[schema]
-        table, length = joins.solutions(steps, parts, self._static, state._store, self._names.width, NO_OBJECT)
+        table, length = joins.solutions(
+            steps, parts, self._static, state._store, self._names.width, NO_OBJECT, MOST_CELLS
+        )
         return Actions(self._names, len(parts), table, length)
 
     def starting_with(self, state: State, first: int | str) -> Actions:
         """The applicable actions that name several objects, and this one first."""
         steps, parts = self._by_first_object
         leader = _number("object", first, self._object_numbers)
-        table, length = joins.solutions(steps, parts, self._static, state._store, self._names.width, leader)
+        table, length = joins.solutions(steps, parts, self._static, state._store, self._names.width, leader, MOST_CELLS)
         return Actions(self._names, len(parts), table, length)
+
+    def possible_actions(self, most: int) -> Actions | None:
+        """The actions that the types and the static atoms allow, or None if there are more than `most`."""
+        steps, parts = self._planner.applicable(range(len(self.domain.schemas)), only_static=True)
+        width = self._names.width
+        cells = min((most + len(parts) * (len(self.objects) + 1)) * (width + 1), MOST_CELLS)
+        try:
+            table, length = joins.solutions(steps, parts, self._static, self.initial._store, width, NO_OBJECT, cells)
+        except InputError:
+            return None
+        return Actions(self._names, len(parts), table, length) if length <= most else None
 
     def apply(self, state: State, action: Action) -> State:
         """The state after an action, which must be applicable. If it both deletes and adds an atom, the atom holds."""
@@ -128,12 +142,18 @@ class Problem:
 
     def action(self, schema: int | str, objects: Sequence[int | str] | np.ndarray = ()) -> Action:
         """The action of a schema on some objects, each given by its number or its name. It need not be applicable."""
-        number, given = self._schema_number(schema), items("An action's objects", objects)
+        number = self._schema_number(schema)
+        given = objects if type(objects) in (list, tuple) else items("An action's objects", objects)
         name, arity = self.domain.schemas[number][:2]
         if len(given) != arity:
             raise InputError(f"{name} takes {counted(arity, 'object')}, but it is given {len(given)}.")
         row = [number, *[_number("object", each, self._object_numbers) for each in given]]
         return Action(self._names, np.array([row + [NO_OBJECT] * (self._names.width - len(row))], np.int32))
+
+    def action_of_row(self, row: np.ndarray) -> Action:
+        """The action of a row of `Actions.rows`."""
+        schema, *objects = row.tolist()
+        return self.action(schema, [number for number in objects if number != NO_OBJECT])
 
     def cost(self, action: Action) -> float:
         """What the action adds to total-cost, or 1 if the problem has no metric."""

@@ -43,7 +43,7 @@ class Planner:
         for either, number in index.type_relations.items():
             self.sizes[number] = (len(description.members(either)), [objects])
 
-    def applicable(self, schemas: Iterable[int], known: int = 0) -> Query:
+    def applicable(self, schemas: Iterable[int], known: int = 0, only_static: bool = False) -> Query:
         """A part for each independent piece of each precondition, once the first `known` parameters have values.
 
         Its MIDDLE column has the schema's arity.
@@ -52,7 +52,8 @@ class Planner:
         parts = []
         for number in schemas:
             schema = self.schemas[number]
-            for piece in _independent(self._precondition(schema), set(range(known))):
+            conjuncts = [each for each in self._precondition(schema) if not only_static or self._is_static(each[0])]
+            for piece in _independent(conjuncts, set(range(known))):
                 first = len(steps)
                 self._order(steps, piece, set(range(known)), schema.types)
                 parts.append((number, first, schema.arity, len(steps)))
@@ -102,6 +103,10 @@ class Planner:
     def _query(self, steps: list[list[int]], parts: list[tuple[int, int, int, int]]) -> Query:
         padded = [step + [0] * (self.width - len(step)) for step in steps]
         return Query(np.array(padded, np.int64).reshape(-1, self.width), np.array(parts, np.int64).reshape(-1, 4))
+
+    def _is_static(self, conjunct: Literal | Condition) -> bool:
+        predicates = {conjunct.predicate} if isinstance(conjunct, Literal) else conjunct.predicates()
+        return not any(self.index.relations[predicate].fluent for predicate in predicates)
 
     def _precondition(self, schema: Schema) -> list[Conjunct]:
         condition = Condition(list(range(schema.arity)), schema.precondition.literals, schema.precondition.excluded)

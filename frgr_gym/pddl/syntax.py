@@ -17,6 +17,14 @@ MOST_NESTING = 100
 File = str | PathLike[str]
 
 _COMMENT = re.compile(r";.*")
+_UNSUPPORTED = {
+    ":derived": "Derived predicates",
+    ":axiom": "Axioms",
+    ":durative-action": "Durative actions",
+    ":constraints": "Trajectory constraints",
+    ":process": "Processes",
+    ":event": "Events",
+}
 
 
 class Group(list[Any]):
@@ -94,22 +102,26 @@ def parse(text: str) -> Group:
             extra.start = place
             raise _closed_early(top) or Mistake("This ) closes no bracket. Remove it, or an extra one above.", extra)
     if around:
-        unclosed = _left_open(around[1]) if len(around) > 1 else None
-        unclosed = group if unclosed is None else unclosed
+        unclosed = _left_open(top[-1]) or group
         raise Mistake(f"The bracket of ({unclosed.head} … is never closed. Add a ) in it or at its end.", unclosed)
     return top
 
 
 def _left_open(definition: Group) -> Group | None:
-    """The first section that has swallowed the next one, which is where a ) is missing."""
-    pending = [section for section in reversed(definition) if isinstance(section, Group)]
+    """Where a ) is missing: the first group that has swallowed a keyword, a section or, in :init, the next atom."""
+    pending = [(section, "") for section in reversed(definition) if isinstance(section, Group)]
+    swallowed_section = None
     while pending:
-        group = pending.pop()
+        group, parent = pending.pop()
         inner = [item for item in group if isinstance(item, Group)]
-        if any(item.head.startswith(":") for item in inner):
+        if parent and any(isinstance(item, str) and item[0] == ":" for item in group[1:]):
             return group
-        pending += reversed(inner)
-    return None
+        if inner and parent in (":init", ":predicates") and group.head not in ("=", "not"):
+            return group
+        if any(map(_is_section, inner)):
+            swallowed_section = swallowed_section or group
+        pending += [(item, group.head) for item in reversed(inner) if not _is_section(item)]
+    return swallowed_section
 
 
 def _closed_early(top: Group) -> Mistake | None:
@@ -166,6 +178,9 @@ def definition(text: str, kind: str, known: Collection[str]) -> tuple[str, Group
     for section in whole[2:]:
         if not _is_section(section):
             raise Mistake(f"Expected a section that starts with (:, but found {brief(section)}.", whole, section)
+        if section.head in _UNSUPPORTED:
+            cause = f"{_UNSUPPORTED[section.head]} are not supported. Write the task with ordinary actions alone."
+            raise Mistake(cause, section)
         if section.head not in known:
             raise Mistake(f"The section {section.head} is not supported. {suggest(section.head, known)}", section)
         if section.head in seen and section.head != ":action":

@@ -79,7 +79,8 @@ class Screen:
             return "the facts" if marked is None else conclusions.summary(marked)
         if scene.action is None:
             return "the start"
-        return f"step {scene.steps}: {task.describe(scene.action)}" + " (not allowed)" * (not scene.valid)
+        action = self._view(scene.state).describe(scene.action)
+        return f"step {scene.steps}: {action}" + " (not allowed)" * (not scene.valid)
 
     def _outcome(self) -> str:
         return "solved" if self.scene.solved else "not solved" if self.scene.ended else ""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 
+from frgr_gym.core.sequential import SequentialTask
 from frgr_gym.core.state import State
 from frgr_gym.core.task import Task
 from frgr_gym.rendering import conclusions
@@ -18,6 +19,11 @@ class Viewer(ABC):
     @abstractmethod
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         """Draw within the box `STAGE`. The title and the last step are written above it for you."""
+
+    def describe(self, action: int) -> str:
+        """A sequential task's action, for the caption."""
+        assert isinstance(self.task, SequentialTask)
+        return self.task.describe(action)
 
     def lines(self, scene: Scene) -> list[str]:
         """The scene as text: by default, the true facts of each predicate, and any conclusions."""

@@ -53,7 +53,11 @@ class SequentialEpisode:
                 task.move(state, ONLY_ROW, self._action)
             self._mask, solved = task.mask(state)[0], task.solved(state).item()
         self._steps_left -= 1
-        reward, terminated, truncated = task.outcome(solved, self._steps_left <= 0)
+        reward, terminated, truncated = outcome = task.outcome(solved, self._steps_left <= 0)
+        if task.has_dead_ends and not self._mask.item(self._mask.argmax()):
+            reward, terminated, truncated = (
+                x.item() for x in task.with_dead_ends(outcome, self._mask, self._steps_left)
+            )
         info = {"is_success": solved, "action_mask": self._mask.copy(), "valid_action": valid}
         return reward, terminated, truncated, info
 

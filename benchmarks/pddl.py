@@ -1,0 +1,175 @@
+"""Reading and stepping PDDL beside plado, as Markdown: python -m benchmarks.pddl FOLDER
+
+FOLDER holds the IPC 2023 learning track: DOMAIN/domain.pddl, DOMAIN/testing/SIZE/p01.pddl and solutions/. A case is
+the middle test problem of a domain and size. Reading goes from the two paths to the initial state. A step finds the
+applicable actions, draws one and applies it; a walk starts afresh after 100 steps or at a dead end. Each library runs
+a case in its own process, in turn, and is timed in processor time after one read and one step that warm it up.
+"""
+
+import math
+import multiprocessing
+import random
+import resource
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import tyro
+
+from benchmarks.markdown import header, row
+from frgr_gym import InputError
+from frgr_gym.pddl import problem_files, read_domain, read_problem
+
+SIZES = ("easy", "medium", "hard")
+WALK = 100
+SECONDS = 0.5  # for each figure, unless one call takes longer
+PLADO_STEP_SECONDS, PLADO_BYTES = 20, 3 << 30  # past either, plado's first step is given up
+
+
+class Ours:
+    def __init__(self, domain: Path, file: Path) -> None:
+        problem = read_problem(domain, file)
+        self.initial, self.applicable, self.apply = problem.initial, problem.applicable, problem.apply
+
+    def prepare(self) -> None:
+        """Nothing: the first step plans the joins."""
+
+
+class Plado:
+    def __init__(self, domain: Path, file: Path) -> None:
+        from plado.parser import parse_and_normalize
+        from plado.semantics.task import Task
+
+        self.task = Task(*parse_and_normalize(str(domain), str(file)))
+        self.initial = self.task.initial_state
+
+    def prepare(self) -> None:
+        from plado.semantics.applicable_actions_generator import ApplicableActionsGenerator
+        from plado.semantics.successor_generator import SuccessorGenerator
+
+        actions, successors = ApplicableActionsGenerator(self.task), SuccessorGenerator(self.task)
+        self.applicable = lambda state: list(actions(state))
+        self.apply = lambda state, action: successors(state, action)[0][0]
+
+
+def walk(library: Any) -> Iterator[None]:
+    choose, applicable, apply = random.Random(0).choice, library.applicable, library.apply
+    while True:
+        state = library.initial
+        for _ in range(WALK):
+            if not (actions := applicable(state)):
+                break
+            state = apply(state, choose(actions))
+            yield
+
+
+def seconds_a_call(job: Callable[[], object]) -> float:
+    """The first call warms up, and counts only if it takes seconds."""
+    start = time.process_time()
+    job()
+    if (first := time.process_time() - start) > 2:
+        return first
+    start, calls = time.process_time(), 0
+    while (spent := time.process_time() - start) < SECONDS:
+        batch = 1 + calls // 4
+        for _ in range(batch):
+            job()
+        calls += batch
+    return spent / calls
+
+
+def measure(kind: type, domain: Path, file: Path, results: Any) -> None:
+    """Sends the seconds of a read, then those of a step."""
+    made: list[Any] = [None]
+    results.send(seconds_a_call(lambda: made.__setitem__(0, kind(domain, file))))
+    made[0].prepare()
+    if kind is Plado:
+        used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + PLADO_BYTES,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (math.ceil(time.process_time()) + PLADO_STEP_SECONDS,) * 2)
+    start = time.process_time()
+    try:
+        results.send((seconds_a_call(walk(made[0]).__next__), True))
+    except MemoryError:
+        results.send((time.process_time() - start, False))
+
+
+def timed(kind: type, domain: Path, file: Path) -> tuple[float, float, bool]:
+    """The seconds of a read and of a step, and whether the step finished; if not, its time is a lower bound."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    process = multiprocessing.get_context("fork").Process(target=measure, args=(kind, domain, file, sender))
+    process.start()
+    sender.close()
+    read = receiver.recv()
+    try:
+        step, finished = receiver.recv()
+    except EOFError:
+        step, finished = PLADO_STEP_SECONDS, False
+    process.join()
+    return read, step, finished
+
+
+def compare(domains: list[Path]) -> None:
+    first = domains[0] / "domain.pddl", domains[0] / "testing/easy/p01.pddl"
+    next(walk(Ours(*first)))  # so that every process starts with both libraries loaded
+    Plado(*first).prepare()
+    cases = [(domain, f"{size}/p15") for domain in domains for size in SIZES]
+    largest = max((file for domain in domains for file in problem_files(domain)), key=lambda file: file.stat().st_size)
+    cases.append((largest.parents[2], f"{largest.parent.name}/{largest.stem}"))
+    header("domain", "problem", "read, ms", "plado", "ratio", "step, µs", "plado", "ratio", labels=2)
+    reads, steps = [], []
+    for domain, name in cases:
+        files = domain / "domain.pddl", domain / "testing" / f"{name}.pddl"
+        (read, step, _), (its_read, its_step, finished) = timed(Ours, *files), timed(Plado, *files)
+        reads.append(its_read / read)
+        steps += [its_step / step] * (finished and name.endswith("p15"))
+        stepping = (its_step * 1e6, its_step / step) if finished else (f"none in {its_step:.0f} s", "")
+        row(domain.name, name, read * 1e3, its_read * 1e3, reads[-1], step * 1e6, *stepping)
+    for what, ratios in (("Reading", reads[:-1]), ("Stepping", steps)):
+        mean = statistics.geometric_mean(ratios)
+        print(f"\n{what}: a geometric mean of {mean:.1f} on {len(ratios)} cases, and {min(ratios):.1f} at the least.")
+
+
+def check_all(folder: Path, domains: list[Path]) -> None:
+    header("domain", "problems", "slowest read, s", "slowest step, µs", "valid plans", "cut plans", "of those, refused")
+    for path in domains:
+        domain, reads, steps, valid, cuts, refused = read_domain(path / "domain.pddl"), [], [], 0, 0, 0
+        for file in problem_files(path / "testing"):
+            start = time.process_time()
+            library = Ours(domain, file)  # type: ignore[arg-type]
+            reads.append(time.process_time() - start)
+            next(walking := walk(library))
+            start = time.process_time()
+            for _ in range(WALK):
+                next(walking)
+            steps.append((time.process_time() - start) / WALK)
+            for solution in (folder / "solutions" / file.relative_to(folder)).parent.glob(f"{file.stem}.*"):
+                problem = read_problem(domain, file)
+                plan = [line for line in solution.read_text().splitlines() if line.startswith("(")]
+                valid += problem.validate(solution) == len(plan)
+                for place in range(len(plan)):
+                    cuts += 1
+                    try:
+                        problem.validate(plan[:place] + plan[place + 1 :])
+                    except InputError:
+                        refused += 1
+        row(path.name, len(reads), f"{max(reads):.2f}", max(steps) * 1e6, valid, cuts, refused)
+    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB")
+
+
+def main(folder: Path, /, check: bool = False) -> None:
+    """With --check, plado is left out: every test problem is read and stepped, and every plan is validated, whole and
+    with each step cut in turn."""
+    domains = sorted(file.parent for file in folder.glob("*/domain.pddl"))
+    if not domains:
+        raise SystemExit(f"{folder} has no DOMAIN/domain.pddl. Give the folder of the IPC 2023 learning track.")
+    if check:
+        check_all(folder, domains)
+    else:
+        compare(domains)
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

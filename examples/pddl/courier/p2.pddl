@@ -1,0 +1,36 @@
+(define (problem some-courier) (:domain courier)
+  (:objects
+    van1 - van
+    bike1 - bike
+    parcel1 parcel2 parcel3 - parcel
+    town1 town2 town3 town4 town5 - town)
+  (:init
+    (at van1 town4)
+    (at bike1 town3)
+    (road town2 town1)
+    (= (distance town2 town1) 9)
+    (road town1 town2)
+    (= (distance town1 town2) 9)
+    (road town3 town1)
+    (= (distance town3 town1) 8)
+    (road town1 town3)
+    (= (distance town1 town3) 8)
+    (road town4 town3)
+    (= (distance town4 town3) 1)
+    (road town3 town4)
+    (= (distance town3 town4) 1)
+    (road town5 town2)
+    (= (distance town5 town2) 8)
+    (road town2 town5)
+    (= (distance town2 town5) 8)
+    (at parcel1 town3)
+    (heavy parcel1)
+    (at parcel2 town3)
+    (at parcel3 town2)
+    (heavy parcel3)
+    (= (total-cost) 0))
+  (:goal (and
+    (at parcel1 town1)
+    (at parcel2 town1)
+    (at parcel3 town1)))
+  (:metric minimize (total-cost)))

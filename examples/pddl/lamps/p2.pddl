@@ -1,0 +1,15 @@
+(define (problem some-lamps) (:domain lamps)
+  (:objects
+    switch1 switch2 switch3 - switch
+    lamp1 lamp2 lamp3 - lamp)
+  (:init
+    (wired switch1 lamp1)
+    (wired switch1 lamp2)
+    (wired switch2 lamp2)
+    (wired switch3 lamp3)
+    (lit lamp2)
+    (lit lamp3))
+  (:goal (and
+    (not (lit lamp1))
+    (not (lit lamp2))
+    (not (lit lamp3)))))
