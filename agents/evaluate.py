@@ -22,7 +22,7 @@ class Config(Options):
     episodes: int = 100
     """How many instances."""
     seed: int = 0
-    """For the instances."""
+    """For the instances, and for the moves of a task with chance."""
     env: str | None = None
     """The task, if it is not the one that the policy was trained on, or is registered by a module of your own."""
     env_arg: Assignments = ()
@@ -76,7 +76,7 @@ def evaluate(config: Config) -> dict[str, Any]:
     env, arguments, task = tasks.task_for(policy, config.run, config.env, task_arguments(config.env_arg), config.n)
     with limit_threads(config.threads), Display(config.quiet) as display:
         if config.instance is not None:
-            solution = Solution.by(policy, *read_instance(config.instance, env, arguments, config.n))
+            solution = Solution.by(policy, *read_instance(config.instance, env, arguments, config.n), config.seed)
             display.note(solution.words())
             summary = solution.summary()
         else:
@@ -85,7 +85,7 @@ def evaluate(config: Config) -> dict[str, Any]:
             summary = {"test": {str(t.n): scoring.score(policy, t, config.episodes, config.seed) for t in tested}}
             scoring.show(display, summary["test"])
             if config.video is not None:
-                solution = Solution.by(policy, tested[0], next(scoring.fresh(tested[0], 1, config.seed)))
+                solution = Solution.by(policy, tested[0], next(scoring.fresh(tested[0], 1, config.seed)), config.seed)
         if config.video is not None:
             solution.save_gif(config.video)
             display.note(f"The video is in {config.video}")

@@ -93,12 +93,12 @@ def loss(training: "TaskTraining", experience: "Experience") -> "Tensor":
 
 def exam(training: "TaskTraining", task: SequentialTask, starts: State) -> np.ndarray:
     """Which of these instances the policy solves."""
-    from agents.evaluation.playing import greedy, play
+    from agents.evaluation.playing import greedy, passes
     from agents.training import rollouts
 
     if training.recipe.sampled_exams and task.n < training.curriculum.schedule.last:
         return rollouts.sample(training.policy, task, starts, 1, training.rng).solved
-    return play(greedy(training.policy), task, starts)[0]
+    return passes(greedy(training.policy), task, starts, training.rng, training.recipe.exam_attempts)
 
 
 def prepare(config: Config) -> "TaskTraining":

@@ -113,5 +113,11 @@ def _run(trials: list[Trial], total: int, config: Config, results: Results, disp
         raise
 
 
+def _as_command(config: Config) -> dict[str, Any]:
+    if (summary := sweep(config))["crashed"]:
+        raise InputError(f"{summary['crashed']} of the runs crashed. The column `error` of {summary['csv']} says why.")
+    return summary
+
+
 if __name__ == "__main__":
-    command.main(Config, sweep, fell_short=lambda summary: summary["crashed"] > 0)
+    command.main(Config, _as_command)

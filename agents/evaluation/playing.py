@@ -6,6 +6,7 @@ import numpy as np
 
 from agents.policy import Policy, distinct_actions
 from frgr_gym import Episodes, SequentialTask, State
+from frgr_gym.core.state import batch_size, select
 
 Player = Callable[[Episodes], np.ndarray]  # an action for each episode, which depends on its state alone
 
@@ -27,22 +28,37 @@ def as_bytes(state: State) -> np.ndarray:
     return rows.view(f"V{rows.shape[1]}")[:, 0]
 
 
-def play(choose: Player, task: SequentialTask, starts: State) -> tuple[np.ndarray, np.ndarray]:
-    """Which starts a player solves, and in how many steps.
+def play(
+    choose: Player, task: SequentialTask, starts: State, rng: np.random.Generator | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which starts a player solves, and in how many steps. `rng` is for a task with chance.
 
-    A player that returns to a state would cycle until the horizon, so it is stopped there and charged every step.
+    If the task is certain to have none, a player that returns to a state would cycle until the horizon. It is then
+    stopped there, and charged every step.
     """
-    episodes = Episodes(task, starts)
+    episodes = Episodes(task, starts, rng)
     playing, solved, steps = np.arange(len(episodes)), np.zeros(len(episodes), bool), episodes.steps_left.copy()
     step, landmark = 0, as_bytes(starts)
     while len(episodes):
         _, terminated, truncated, solved[playing], valid = episodes.step(choose(episodes))
-        step, now = step + 1, as_bytes(episodes.state)
+        step += 1
         steps[playing[terminated]] = step
-        going = valid & ~terminated & ~truncated & (now != landmark)
-        if step.bit_count() == 1:  # Brent's cycle detection
-            landmark = now
+        going = ~terminated & ~truncated
+        if task.deterministic:
+            now = as_bytes(episodes.state)
+            going &= valid & (now != landmark)
+            if step.bit_count() == 1:  # Brent's cycle detection
+                landmark = now
         if not going.all():
             episodes.keep(going)
             playing, landmark = playing[going], landmark[going]
     return solved, steps
+
+
+def passes(choose: Player, task: SequentialTask, starts: State, rng: np.random.Generator, attempts: int) -> np.ndarray:
+    """Which exam instances a player solves. With chance it has several attempts, since the best policy may lose one."""
+    solved = np.zeros(batch_size(starts), bool)
+    for _ in range(attempts if task.stochastic else 1):
+        if len(rows := np.flatnonzero(~solved)):
+            solved[rows] = play(choose, task, select(starts, rows), rng)[0]
+    return solved

@@ -1,15 +1,20 @@
 """How well a policy does on fresh instances."""
 
+import contextlib
+import functools
+import math
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from agents.evaluation.playing import greedy, play
+from agents.evaluation.playing import Player, greedy, play
 from agents.policy import Policy
 from agents.runs.display import Display
 from agents.runs.scores import share, tabulate
-from frgr_gym import Episodes, OneStepTask, SequentialTask, State, Task
+from frgr_gym import Episodes, InputError, OneStepTask, SequentialTask, State, Task
+from frgr_gym.core.state import batch_size, select
 
 FACTS_AT_ONCE = 2**21  # so that a batch's floats stay in the cache
 
@@ -23,19 +28,53 @@ def fresh(task: Task, episodes: int, seed: int) -> Iterator[State]:
         yield task.generate(rng, min(size, episodes - first))
 
 
-def score(policy: Policy, task: Task, episodes: int, seed: int) -> Scores:
+def chance(seed: int) -> np.random.Generator:
+    """For the moves of a task with chance, in a test."""
+    return np.random.default_rng([seed, 5])
+
+
+def score(policy: Policy, task: Task, episodes: int, seed: int, seconds: float = math.inf) -> Scores:
+    """With a limit on the time, `episodes` in the result says how many were played."""
     policy.require_room(task.objects)
+    batches, deadline = fresh(task, episodes, seed), time.monotonic() + seconds
+    if seconds < math.inf:
+        batches = _doubling(batches, deadline)
     if isinstance(task, SequentialTask):
-        return _score_moves(policy, task, fresh(task, episodes, seed))
+        return _score_moves(policy, task, batches, seed, deadline)
     assert isinstance(task, OneStepTask)
-    return _score_predictions(policy, task, fresh(task, episodes, seed))
+    return _score_predictions(policy, task, batches)
 
 
-def _score_moves(policy: Policy, task: SequentialTask, batches: Iterator[State]) -> Scores:
+class _OutOfTime(Exception):
+    pass
+
+
+def _doubling(batches: Iterator[State], deadline: float) -> Iterator[State]:
+    """The same instances, 1, 2, 4, … at a time until the deadline, so that a slow test still completes some."""
+    size = 1
+    for state in batches:
+        while batch_size(state):
+            yield select(state, slice(size))
+            if time.monotonic() > deadline:
+                return
+            state, size = select(state, slice(size, None)), min(2 * size, FACTS_AT_ONCE)
+
+
+def _score_moves(policy: Policy, task: SequentialTask, batches: Iterator[State], seed: int, deadline: float) -> Scores:
+    def in_time(player: Player, episodes: Episodes) -> np.ndarray:
+        if time.monotonic() > deadline:
+            raise _OutOfTime
+        return player(episodes)
+
     players = {"": greedy(policy)} | ({"expert_": Episodes.expert} if task.has_expert else {})
-    results = np.concatenate(
-        [[play(choose, task, starts) for choose in players.values()] for starts in batches], axis=-1
-    )
+    timed, parts = [(functools.partial(in_time, player), chance(seed)) for player in players.values()], []
+    # A batch that runs out of time is dropped whole, because the episodes of it that ended are the easy ones.
+    with contextlib.suppress(_OutOfTime):
+        for starts in batches:
+            parts.append([play(choose, task, starts, rng) for choose, rng in timed])
+    if not parts:
+        raise InputError("No episode ended in the time allowed. Raise --test-seconds, or use `frgr evaluate`.")
+    results = np.concatenate(parts, axis=-1)
     scores: Scores = {"episodes": results.shape[-1]}
     for who, (success, steps) in zip(players, results.mean(axis=-1).tolist(), strict=True):
         scores |= {f"{who}success_rate": success, f"{who}mean_steps": steps}

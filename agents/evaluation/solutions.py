@@ -1,5 +1,6 @@
 """A policy's answer to one instance: as actions, in words and as a GIF."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -7,8 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from agents.evaluation.playing import greedy, play
+from agents.evaluation.scoring import chance
 from agents.policy import Policy
 from frgr_gym import Episodes, OneStepTask, SequentialTask, State, Task
+from frgr_gym.core.state import copy_of
 from frgr_gym.support.atomic import write_atomically
 from frgr_gym.support.wording import counted
 
@@ -19,9 +22,10 @@ class Solution:
     start: State  # a batch of one
     actions: list[Any]  # a one-step task's is its one conclusion
     solved: bool
+    states: Sequence[State] = ()  # after each action, if replaying the actions might give others
 
     @classmethod
-    def by(cls, policy: Policy, task: Task, start: State) -> Self:
+    def by(cls, policy: Policy, task: Task, start: State, seed: int) -> Self:
         """Played greedily, exactly as a test does."""
         policy.require_room(task.objects)
         if isinstance(task, OneStepTask):
@@ -29,13 +33,15 @@ class Solution:
             return cls(task, start, [conclusion], np.array_equal(conclusion, task.target(start)[0] * task.scored))
         assert isinstance(task, SequentialTask)
         actions, player = [], greedy(policy)
+        states: list[State] = []
 
         def choose(episodes: Episodes) -> np.ndarray:
-            chosen = player(episodes)
-            actions.append(chosen.item())
+            actions.append((chosen := player(episodes)).item())
+            if not episodes.task.deterministic:  # the step is about to change this state in place
+                states[-1:] = [*map(copy_of, states[-1:]), episodes.state]
             return chosen
 
-        return cls(task, start, actions, play(choose, task, start)[0].item())
+        return cls(task, start, actions, play(choose, task, start, chance(seed))[0].item(), states)
 
     def summary(self) -> dict[str, Any]:
         """JSON-ready: the plan, or the conclusions and which are mistakes."""
@@ -56,7 +62,7 @@ class Solution:
     def save_gif(self, path: Path) -> None:
         from frgr_gym.rendering.gif import episode_gif
 
-        write_atomically(path, episode_gif(self.task, self.start, self.actions))
+        write_atomically(path, episode_gif(self.task, self.start, self.actions, self.states))
 
     def _plan(self, plan: list[str]) -> list[str]:
         assert isinstance(self.task, SequentialTask)

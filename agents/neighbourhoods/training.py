@@ -182,7 +182,7 @@ class FactsTraining(Loop):
         # With nothing to validate on, only the held-out facts can tell a rule from learning by rote.
         by_rote = self._few and bool(test.get("true")) and test["f1"] < self._pass_mark
         graduated = self.learnt and not by_rote
-        self._end_training(f"{'Learnt' if graduated else 'Did not learn'} {target}")
+        self._end_training(f"{'Learnt' if graduated else 'Did not learn'} {target}", graduated)
         inference.show(display, target, scores)
         if self._few:
             display.note("There are too few facts to validate on some, so other rules may fit them just as well.")

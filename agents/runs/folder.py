@@ -49,8 +49,19 @@ class Run:
         return _read_checkpoint(self.path)["state"]
 
     def save_weights(self, arrays: Mapping[str, np.ndarray], description: Mapping[str, Any]) -> None:
-        """Keep the result of training, with the JSON that says how to use it, for `load_weights`."""
+        """Keep the result of training, with the JSON that says how to use it, for `load_weights`.
+
+        The summary of the earlier weights goes first, so that no kill can leave it beside these.
+        """
+        (self.path / SUMMARY).unlink(missing_ok=True)
         save_weights(self.path / WEIGHTS, arrays, description)
+
+    def load_summary(self) -> dict[str, Any]:
+        """The summary of the weights in the folder; empty if there is none that can be read."""
+        try:
+            return dict(json.loads((self.path / SUMMARY).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return {}
 
     def save_summary(self, summary: dict[str, Any]) -> dict[str, Any]:
         """Write summary.json, and return it as it reads back."""

@@ -8,10 +8,10 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
-from agents.evaluation.playing import play
+from agents.evaluation.playing import passes
 from agents.sb3.origin import origin_of
 from agents.sb3.reflection import OutcomesCallback
-from agents.training.recipes import curriculum_for, recipe_for
+from agents.training.recipes import Recipe, curriculum_for, recipe_for
 from curricula import Curriculum, Exam, Schedule
 from frgr_gym import Episodes, InputError, SequentialTask, State, Task
 from frgr_gym.core.state import batch_size, select
@@ -50,6 +50,8 @@ class CurriculumCallback(OutcomesCallback):
         env, arguments, task = origin_of(self.training_env)
         if not isinstance(task, SequentialTask):
             raise InputError(f"{task.name} is a one-step task, which has no lessons. Leave out CurriculumCallback.")
+        if not hasattr(self, "_chance"):  # for a task's `move`, in lessons and exams
+            self._chance = np.random.default_rng(self.model.seed).spawn(1)[0]
         if not hasattr(self, "curriculum"):
             _, schedule = recipe_for(task, overrides={"last": self._size, **self._schedule})
             seed = int(np.random.default_rng(self.model.seed).integers(2**63))
@@ -72,7 +74,9 @@ class CurriculumCallback(OutcomesCallback):
         if isinstance(envs, _LessonEnvs) and envs.task is task:
             envs.instances.waiting = starts
         else:
-            self._switch(_LessonEnvs(task, _LessonInstances(self.curriculum, task, starts), self._own))
+            envs = _LessonEnvs(task, _LessonInstances(self.curriculum, task, starts), self._own)
+            envs.np_random = self._chance
+            self._switch(envs)
 
     def _on_step(self) -> bool:
         return super()._on_step() and not self.curriculum.graduated
@@ -108,7 +112,7 @@ class CurriculumCallback(OutcomesCallback):
             actions = padding.sources[self.model.predict(observations, deterministic=True, **given)[0]]
             return np.where(actions < 0, legal.argmin(axis=1), actions)
 
-        return play(choose, task, starts)[0]
+        return passes(choose, task, starts, self._chance, Recipe.exam_attempts)
 
 
 def _find_padding(envs: Any) -> tuple[VectorAdapter, int, list[Adapter]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from agents.runs.folder import CHECKPOINT, RECORD, lock
+from agents.runs.folder import CHECKPOINT, RECORD, SUMMARY, lock
 from agents.sweeps.plan import Trial
 from agents.sweeps.workers import ATTEMPTS, Crash, Outcome, Outcomes, train
 from frgr_gym import InputError
@@ -77,6 +77,8 @@ def _pack(folder: Path) -> Files:
 
 def _unpack(files: Files, folder: Path) -> None:
     with lock(folder):
-        # In the order of a run, so that a kill leaves a folder that can be resumed.
-        for name in sorted(files, key=lambda name: (name != RECORD, name == CHECKPOINT)):
+        # In the order of a run, so that a kill leaves a folder that can be resumed, and no summary of other weights.
+        if files:
+            (folder / SUMMARY).unlink(missing_ok=True)
+        for name in sorted(files, key=lambda name: (name != RECORD, name != CHECKPOINT, name == SUMMARY)):
             write_atomically(folder / name, files[name])

@@ -13,6 +13,7 @@ from typing import Any
 import tyro
 
 import frgr_gym
+from agents.runs.crashes import in_users_code
 from agents.runs.folder import folder_name
 from agents.runs.options import flag
 from agents.sweeps.named import Sweep
@@ -72,10 +73,11 @@ def plan(sweep: Sweep, out: Path) -> list[Trial]:
 
 
 def check(trials: Iterable[Trial], local: bool) -> None:
-    """Build one run of each task and variant, as its learner would. A cluster may have devices that we lack."""
+    """Build one run of each task and variant, as its learner would. A cluster may have a GPU that we lack."""
     for trial in {(trial.env, trial.variant): trial for trial in trials}.values():
         with _blaming(trial.variant, trial.env, trial.learner):
-            config = trial.config if local else dataclasses.replace(trial.config, device="cpu")
+            elsewhere = not local and re.fullmatch(r"cuda(:0)?", trial.config.device)  # Ray shows a run only one GPU
+            config = dataclasses.replace(trial.config, device="cpu") if elsewhere else trial.config
             importlib.import_module(trial.learner).prepare(config).new_learner()
 
 
@@ -84,7 +86,8 @@ def _blaming(variant: str, env: str, learner: str) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise InputError(f"The variant {variant} does not suit {env} (python -m {learner}). {error}") from error
+        cause = in_users_code(error) or error
+        raise InputError(f"The variant {variant} does not suit {env} (python -m {learner}). {cause}") from error
 
 
 def _check_count(runs: int) -> None:

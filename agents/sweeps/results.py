@@ -86,8 +86,9 @@ def _key(trial: Trial) -> Key:
 def _by_size(summary: dict[str, Any]) -> dict[str, Any]:
     """The summary with its tests as "small" and "large", so that all tasks share those columns."""
     tests = [{"n": int(n)} | test for n, test in summary.get("test", {}).items()]
+    tests += [{"n": int(n), "episodes": 0} for n in summary.get("untested", ())]  # or "small" would pass for "large"
     tests.sort(key=lambda test: test["n"])
-    rest = {name: value for name, value in summary.items() if name not in ("config", "recipe", "test")}
+    rest = {name: value for name, value in summary.items() if name not in ("config", "recipe", "test", "untested")}
     return rest | ({"small": tests[0], "large": tests[-1]} if tests else {})
 
 

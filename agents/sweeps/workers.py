@@ -15,6 +15,7 @@ from typing import Any
 from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
+from agents.runs.crashes import in_users_code
 from agents.sweeps.plan import Trial
 
 ATTEMPTS = 3  # for a trial whose worker dies; one that raises would only raise again
@@ -27,7 +28,8 @@ class Crash:
 
     @classmethod
     def of(cls, error: BaseException) -> "Crash":
-        return cls(" ".join(f"{type(error).__name__}: {error}".split()), "".join(traceback.format_exception(error)))
+        message = in_users_code(error) or f"{type(error).__name__}: {error}"
+        return cls(" ".join(message.split()), "".join(traceback.format_exception(error)))
 
 
 Outcome = dict[str, Any] | Crash  # the run's summary, if it has one

@@ -52,3 +52,4 @@ class CurriculumTraining(Loop):
     def _restore(self, state: Mapping[str, Any]) -> None:
         self.curriculum.load_state_dict(state["curriculum"])
         self.curriculum.passed = state["passed"]
+        self._resumed_graduate = state["curriculum"]["progress"]["graduated"]

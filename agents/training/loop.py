@@ -25,7 +25,7 @@ from frgr_gym import AtomBatch
 CHECKPOINT_SECONDS = 2.0
 LOGS_AN_EPOCH = 10
 REFLECTION = "reflection.txt"
-FREE_ON_RESUMING = ("max_epochs", "test_episodes", "threads", "device")
+FREE_ON_RESUMING = ("max_epochs", "test_episodes", "test_seconds", "threads", "device")
 
 
 @dataclass
@@ -37,6 +37,7 @@ class Tally:
     exam_episodes: int = 0
     restarts: int = 0
     loss: float = 0.0
+    has_graduate: bool = False  # the folder's weights are a graduate's, and only another graduate may replace them
 
 
 class Loop(ABC):
@@ -45,6 +46,7 @@ class Loop(ABC):
     run: Run
     display: Display
     learner: Learner
+    _resumed_graduate = False  # `_restore` may say that the checkpoint is a graduate's
 
     def __init__(
         self, kind: str, name: str, config: MachineOptions, recipe: Recipe, policy: NetworkPolicy, free: Iterable = ()
@@ -94,6 +96,7 @@ class Loop(ABC):
             with self._open_run() as self.run, Display(self.config.quiet) as self.display:
                 if self.tally.batches:
                     self.display.note(f"Resuming {self.run.path} at update {self.tally.updates}.")
+                    self._find_graduate()
                 self._started = self._saved = time.perf_counter()
                 yield self
 
@@ -149,7 +152,8 @@ class Loop(ABC):
         parts = {"recipe": asdict(self.recipe), **self._state(), "learner": self.learner.state_dict()}
         parts |= {"tally": asdict(self.tally), "rng": self.rng.bit_generator.state}
         self.run.save_checkpoint(parts, data=["curriculum"])  # a task's instances may hold infinite distances
-        self._save_weights()
+        if not self.tally.has_graduate:
+            self._save_weights()
         self._saved = time.perf_counter()
 
     def _save_weights(self) -> None:
@@ -161,29 +165,39 @@ class Loop(ABC):
         self.learner.load_state_dict(state["learner"])
         self.tally, self.rng.bit_generator.state = Tally(**state["tally"]), state["rng"]
 
-    def _end_training(self, outcome: str) -> None:
+    def _find_graduate(self) -> None:
+        """Protect a graduate that ended the last session. A kill may have left it in the checkpoint alone."""
+        summary = self.run.load_summary()
+        summarised = summary.get("graduated") is True and summary.get("updates") == self.tally.updates
+        if self._resumed_graduate and not summarised:
+            self._save_weights()
+        self.tally.has_graduate |= summarised or self._resumed_graduate
+
+    def _end_training(self, outcome: str, graduated: bool) -> None:
         tally = self.tally
         self.display.close()
-        self._save_weights()
+        self._replaces_result = graduated or not tally.has_graduate
+        if self._replaces_result:
+            self._save_weights()
         self.display.note(
             f"{outcome} after {tally.seconds:.1f} s, {tally.episodes:,} episodes, {tally.updates:,} updates."
         )
+        kept = "" if self._replaces_result else ", which keeps the weights and the summary of its last graduate"
+        self.display.note(f"The run is in {self.run.path}{kept}")
         if frgr := self.learner.frgr:
             self.run.write(REFLECTION, text := report(frgr, self.policy.network.column_names()))
             self.display.note(f"{text.splitlines()[0]} See {REFLECTION}.")
 
     def _summarise(self, first: Mapping[str, Any], test: Mapping[str, Any]) -> dict[str, Any]:
-        """Write and return the summary."""
-        self.display.note(f"The run is in {self.run.path}")
+        """Return the summary, and write it if the folder holds these weights. It may be called again with more."""
         counts = ("seconds", "episodes", "updates", "exam_episodes", "restarts")
-        return self.run.save_summary(
-            {
-                **first,
-                "seed": self.config.seed,
-                "config": self.config.as_json(),
-                "epochs": self.tally.batches / self.recipe.epoch,
-                **{name: getattr(self.tally, name) for name in counts},
-                "frgr": self.learner.frgr_summary(),
-                "test": test,
-            }
-        )
+        summary = {
+            **first,
+            "seed": self.config.seed,
+            "config": self.config.as_json(),
+            "epochs": self.tally.batches / self.recipe.epoch,
+            **{name: getattr(self.tally, name) for name in counts},
+            "frgr": self.learner.frgr_summary(),
+            "test": test,
+        }
+        return self.run.save_summary(summary) if self._replaces_result else summary

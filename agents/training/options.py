@@ -30,6 +30,8 @@ class MachineOptions(Options):
     """Print nothing."""
     test_episodes: int = 200
     """Fresh instances of each size in the closing test."""
+    test_seconds: float = 30.0
+    """The time that the closing test may take at each size. It reports the episodes that ended in that time."""
 
     frgr: bool = True
     """Mine failures for an error pattern, and penalise it."""
@@ -67,6 +69,7 @@ class MachineOptions(Options):
             raise InputError(f"--preset is fast or paper; got {self.preset!r}.")
         check_range("examples", self.examples, 1, 10**7)
         check_range("test_episodes", self.test_episodes, 0, 10**7)
+        check_range("test_seconds", self.test_seconds, 0, above=True)
         try:
             json.dumps(self.arguments)
         except TypeError as error:

@@ -44,6 +44,7 @@ class Recipe(Shape):
     mask: bool = True
     by_probability: bool = False  # follow the gradient of π(action), in place of log π(action)
     sampled_exams: bool = False  # before the last lesson, exams draw their moves as training does
+    exam_attempts: int = 2  # on a task with chance, an exam instance is failed only if this many episodes of it are
     legality: float = 0.0  # the weight of a second head that predicts whether a move is legal
 
     margin: float = 0.0  # how far from 0 every logit must be, on the right side, for an instance to pass an exam
@@ -61,7 +62,7 @@ class Recipe(Shape):
 
 RANGES: dict[str, checks.Range] = {
     **dict.fromkeys(("learning_rate_decay", "entropy_decay", "discount"), (0, 1)),
-    **dict.fromkeys(("batch", "rollouts", "minibatches"), (1, 4096)),
+    **dict.fromkeys(("batch", "rollouts", "minibatches", "exam_attempts"), (1, 4096)),
     **dict.fromkeys(("epoch", "max_epochs"), (1, 10**6)),
     "learning_rate": (1e-9, 10),
     "square_memory": (0, 0.99999),

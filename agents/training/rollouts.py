@@ -42,7 +42,7 @@ class Experience(NamedTuple):
 def sample(policy: NetworkPolicy, task: SequentialTask, starts: State, each: int, rng: np.random.Generator) -> Rollouts:
     """Play `each` episodes from every start, drawing actions from the policy's distribution."""
     playing = np.arange(batch_size(starts) * each)
-    episodes, solved = Episodes(task, select(starts, playing // each)), np.zeros(len(playing), bool)
+    episodes, solved = Episodes(task, select(starts, playing // each), rng), np.zeros(len(playing), bool)
     numbers: dict[bytes, int] = {}
     observations, allowed, sampler = [], [], ActionSampler(task.action_count)  # for each distinct state
     steps, rewards, changed = [], [], True

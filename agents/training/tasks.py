@@ -52,19 +52,29 @@ class TaskTraining(CurriculumTraining):
         super()._restore(state)
 
     def finish(self) -> dict[str, Any]:
-        """Test the policy, and write and return the summary."""
-        config, graduated = self.config, self.curriculum.graduated
-        self._end_training("Graduated" if graduated else f"Did not graduate: still at n = {self.curriculum.lesson}")
-        test = {}
-        for n in recipes.sizes_to_test(self.curriculum.task) if config.test_episodes else ():
+        """Write the summary, add the closing test to it size by size, and return it."""
+        config, curriculum, graduated = self.config, self.curriculum, self.curriculum.graduated
+        outcome = "Graduated" if graduated else f"Did not graduate: still at n = {curriculum.lesson}"
+        self._end_training(outcome, graduated)
+        sizes = recipes.sizes_to_test(curriculum.task) if config.test_episodes else []
+        test: dict[str, scoring.Scores] = {}
+        untested = dict.fromkeys(map(str, sizes), "The test did not end. Use --resume to run it again.")
+        first = {"env": self.env, "graduated": graduated, "lesson": curriculum.lesson, "untested": untested}
+        first["recipe"] = asdict(self.recipe) | asdict(curriculum.schedule)
+        summary = self._summarise(first, test)
+        draw_curve(self.run.path, curriculum.task.name)
+        for n in sizes:
             try:
                 task = recipes.task_to_test(self.env, config.arguments, n)
-                test[str(n)] = scoring.score(self.policy, task, config.test_episodes, config.seed)
-            except InputError as error:  # a size that the user did not ask for must not cost the run its summary
+                test[str(n)] = scoring.score(self.policy, task, config.test_episodes, config.seed, config.test_seconds)
+                del untested[str(n)]
+                if (played := test[str(n)]["episodes"]) < config.test_episodes:
+                    self.display.note(
+                        f"At n = {n}, --test-seconds allowed {played} of {config.test_episodes} episodes."
+                    )
+            except InputError as error:  # the user did not ask for this size, so it is no error of theirs
+                untested[str(n)] = str(error)
                 self.display.note(f"Not tested at n = {n}. {error}")
+            summary = self._summarise(first, test)
         scoring.show(self.display, test)
-        draw_curve(self.run.path, self.curriculum.task.name)
-        recipe = asdict(self.recipe) | asdict(self.curriculum.schedule)
-        return self._summarise(
-            {"env": self.env, "graduated": graduated, "lesson": self.curriculum.lesson, "recipe": recipe}, test
-        )
+        return summary

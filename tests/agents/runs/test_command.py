@@ -49,8 +49,23 @@ def test_torch_running_out_of_memory_is_one_message_and_its_other_errors_are_not
     with pytest.raises(SystemExit, match="2"):
         command.main(Config, lambda config: torch.empty(2**55), args=[])
     assert capsys.readouterr().err.startswith("error: Out of memory")
-    with pytest.raises(RuntimeError, match="negative"):
-        command.main(Config, lambda config: torch.empty(-1), args=[])
+    assert status(lambda config: torch.empty(-1)) == 3
+    assert "Traceback" in (printed := capsys.readouterr().err) and "negative" in printed
+
+
+def test_no_crash_exits_with_the_status_of_falling_short(capsys):
+    def closed_pipe(config):
+        try:
+            raise BrokenPipeError(errno.EPIPE, "Broken pipe")
+        except BrokenPipeError:
+            sys.exit(1)  # as Rich does
+
+    assert [status(job) for job in (lambda _: 1 / 0, lambda _: sys.exit(1), lambda _: None, closed_pipe)] == [
+        3,
+        3,
+        3,
+        2,
+    ]
 
 
 def test_frgr_finds_a_task_module_in_the_current_folder(tmp_path, monkeypatch, capsys):

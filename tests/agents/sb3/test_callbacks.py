@@ -118,3 +118,20 @@ def test_bad_input_is_explained():
         CurriculumCallback(exams=1)
     with pytest.raises(InputError, match="is_success"):
         PPO("MlpPolicy", "CartPole-v1", device="cpu").learn(500, callback=FRGRCallback())
+
+
+def test_a_demoted_model_goes_back_to_the_weights_that_passed():
+    lessons, seen = CurriculumCallback(first=2, interval=1, ready=0.0, rest=1.0, patience=2), []
+    model = logic_model(MaskablePPO, make_vec_env("Sorting", 4, pad_to=6), n_steps=16, seed=0)
+
+    def fail_after_the_first_lesson(*_):
+        seen.append((lessons.curriculum.lesson, model.policy.parameters_to_vector()))
+        if lessons.curriculum.lesson > 2:
+            lessons.solved[:] = [False]
+        return True
+
+    lessons._judge = lambda task, starts: np.full(len(starts["values"]), task.n == 2)
+    model.learn(256, callback=[lessons, ConvertCallback(fail_after_the_first_lesson)])
+    (_, _), (second, passed), (third, later), (fourth, demoted) = seen[::16]
+    assert (second, third, fourth) == (3, 3, 2)
+    assert np.array_equal(demoted, passed) and not np.array_equal(later, passed)

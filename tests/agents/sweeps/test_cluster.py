@@ -74,7 +74,7 @@ def test_a_sweep_on_a_real_cluster(address, environ, tmp_path):
     train(Config(out=tmp_path / "out/begun/Path-0", curriculum=True, updates=2))
     killed_once = f"killed: --fault SIGKILL --once {tmp_path / 'killed'}"
     done = sweep_on(address, environ, tmp_path, "begun:", "default", killed_once, "raised: --fault raise")
-    assert done.returncode == 1, done.stderr
+    assert done.returncode == 2, done.stderr
     results = [(row["status"], row["resumed_at"]) for row in rows(tmp_path / "out/results.csv")]
     assert results == [("done", "2"), ("done", "0"), ("done", "0"), ("crashed", "")]
     assert (tmp_path / "killed").exists()
