@@ -18,7 +18,7 @@ class Config(Settings):
     """Learn a Datalog program from examples."""
 
     folder: tyro.conf.Positional[Path | None] = None
-    """Holds <Relation>.facts and <Relation>.expected files and, optionally, the candidate rules in rules.dl."""
+    """Holds <Relation>.facts and <Relation>.expected files and perhaps candidates in rules.dl, or a Popper task."""
     env: str | None = None
     """A one-step task to learn, in place of a folder."""
     env_arg: Assignments = ()
@@ -42,7 +42,8 @@ class Config(Settings):
 
 def train(config: Config) -> Summary:
     from agents.datalog.instances import one_step_task, score_at_both_sizes, training_examples
-    from agents.relaxation.problem import from_examples, read_problem
+    from agents.relaxation.problem import from_examples
+    from agents.relaxation.reading import read_problem
     from agents.relaxation.report import describe, wrong_tuples
     from agents.relaxation.synthesis import solve
     from agents.runs.display import Display

@@ -25,7 +25,8 @@ from agents.datalog import Program, format_program
 from agents.datalog.database import evaluate
 from agents.difflog import Config, train
 from agents.relaxation.acceptance import Result
-from agents.relaxation.problem import Problem, read_problem
+from agents.relaxation.problem import Problem
+from agents.relaxation.reading import read_problem
 from agents.relaxation.settings import SEARCHES, Settings
 from agents.relaxation.synthesis import load_kernels, solve
 from benchmarks.markdown import header, row

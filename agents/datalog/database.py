@@ -126,7 +126,7 @@ class Database:
         tolerance: Sequence[int] | None = None,
     ) -> Model:
         """Semi-naive evaluation. With `ground`, also list every way in which a rule derives a tuple."""
-        rules, facts = compiled.rules, self.gather(compiled, tables)
+        rules, facts = compiled.rules, self.gather(compiled.arities, tables)
         scratch = join.Scratch(*(np.zeros(size, np.int32) for size in compiled.scratch_sizes))
         store = make_store(facts, room=max(len(facts) // 2, 700), linked=len(facts))
         heads = head_arities(rules) if ground else {}
@@ -196,9 +196,9 @@ class Database:
         sizes = (len(variables), len(variables), width, depth, depth, depth, depth)
         return Compiled(rules, [0, *accumulate(map(len, strata))], arities, code, sizes)
 
-    def gather(self, compiled: Compiled, tables: Mapping[str, np.ndarray]) -> np.ndarray:
-        """The facts of the relations that the rules name, as rows for the store."""
-        arities, width = compiled.arities, compiled.code.atoms.shape[1]
+    def gather(self, arities: Mapping[str, int], tables: Mapping[str, np.ndarray]) -> np.ndarray:
+        """The facts of these relations, as rows for the store."""
+        width = 1 + max(arities.values(), default=0)
         named = {relation: tables[relation] for relation in arities if relation in tables}
         facts = np.zeros((sum(map(len, named.values())), width), np.int32)
         start = 0

@@ -9,10 +9,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NoReturn
 
-from agents.datalog.printer import ESCAPES, PRIMITIVE_TYPES
+from agents.datalog.printer import ESCAPES, PRIMITIVE_TYPES, identifiers, plain_stem
 from agents.datalog.rules import Atom, Constant, Pair, Program, Rule, Term
 from agents.datalog.strata import InvalidRule, check_rules
 from frgr_gym import InputError
+from frgr_gym.facts.files import read_text
 from frgr_gym.support.wording import suggest
 
 MAX_BYTES = 50_000_000
@@ -35,7 +36,15 @@ DECLARATION = re.compile(
     rf"\.decl\s+({NAME})\s*+\(\s*+((?:{ATTRIBUTE}(?:,\s*+{ATTRIBUTE})*+)?)\)(?:\s*+(?:btree|brie|inline)\b)*+\s*"
 )
 TRANSFER = re.compile(rf"\.(input|output|printsize)\s+({NAME}(?:\s*+,\s*+{NAME})*+)\s*+({PARAMETERS})?\s*")
-FILENAME = re.compile(rf"\bfilename\s*=\s*({STRING})")
+PARAMETER = re.compile(rf"\s*+({NAME})\s*+=\s*+({TERM})\s*+(?:,|\Z)")
+# The parameters of `.input` that are honoured, each with the values that it may take; none stands for any.
+INPUT_PARAMETERS = {
+    "IO": ("file",),
+    "filename": (),
+    "delimiter": (),
+    "headers": ("true", "false"),
+    "rfc4180": ("true", "false"),
+}
 UNESCAPES = {escape: character for character, escape in ESCAPES.items()}
 
 # What to say about a literal that does not parse, by the first pattern that it matches.
@@ -51,20 +60,16 @@ DIAGNOSES = (
 
 
 def read_program(path: Path) -> Program:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB; keep fewer rules in it")
-        return parse_program(path.read_text(encoding="utf-8-sig"), str(path))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    """The text is read as the facts are, so that a constant in a rule is spelt as it is in them."""
+    if len(text := read_text(path)) > MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB; keep fewer rules in it")
+    return parse_program(text, str(path))
 
 
 def parse_program(text: str, source: str = "<program>") -> Program:
     """Parse and check a program; a fault is an InputError that begins `source:line:`. Declarations are optional.
 
-    An input that is read from `NAME.facts` is called NAME, which undoes the printer's renaming.
+    An input that the printer had to rename, such as `has_part` from "has part.facts", gets its own name back.
     """
     return Parser(text, source).parse()
 
@@ -143,16 +148,38 @@ class Parser:
             self.program.columns[match[1]] = tuple(TERMS.findall(match[2])[1::2])
             self.mention(match[1], position)
         elif match := TRANSFER.match(self.text, position):
-            names = TERMS.findall(match[2])
-            (self.program.inputs if match[1] == "input" else self.program.outputs).extend(names)
-            if match[1] == "input" and match[3] and (file := FILENAME.search(match[3])):
-                self.renamed[names[0]] = unquote(file[1]).removesuffix(".facts")
+            for name in TERMS.findall(match[2]):
+                self.transfer("input" if match[1] == "input" else "output", name, match[3] or "()", position)
         elif match := TYPE.match(self.text, position):
             if match[2] == "=" or (match[2] and match[3] not in PRIMITIVE_TYPES):
                 self.related_types.add(match[1])
         else:
             self.reject(position)
         return match.end()
+
+    def transfer(self, direction: str, name: str, bracket: str, position: int) -> None:
+        """Note an `.input` or an `.output`. Only Soufflé writes outputs, so their parameters are kept unchecked."""
+        if PARAMETER.sub("", bracket[1:-1]).strip():
+            self.fail(position, 'syntax error: expected parameters such as (filename="edge.csv", delimiter=",")')
+        given = {key: unquote(text) if text[0] == '"' else text for key, text in PARAMETER.findall(bracket[1:-1])}
+        names = self.program.inputs if direction == "input" else self.program.outputs
+        if direction == "input":
+            for key, value in given.items():
+                if key not in INPUT_PARAMETERS:
+                    self.fail(position, f"the parameter {key} is not supported; use {', '.join(INPUT_PARAMETERS)}")
+                if value not in (INPUT_PARAMETERS[key] or [value]):
+                    self.fail(position, f"{key}={value} is not supported; use {' or '.join(INPUT_PARAMETERS[key])}")
+            given.pop("IO", None)
+            if name in names and given != self.program.parameters.get((direction, name), {}):
+                self.fail(position, f"{name} has a second .input; put its tuples in one file")
+            stem = given.get("filename", "").removesuffix(".facts")
+            printed = stem != name and re.fullmatch(rf"{plain_stem(stem)}(_\d+)?", name)
+            if printed and given.get("filename") == f"{stem}.facts" and identifiers([stem])[stem] != stem:
+                self.renamed[name] = stem
+        names.append(name)
+        self.mention(name, position)
+        if given:
+            self.program.parameters[direction, name] = given
 
     def rule(self, start: int) -> int:
         atoms: list[Atom] = []
@@ -239,4 +266,5 @@ class Parser:
             list(map(name, self.program.inputs)),
             list(map(name, self.program.outputs)),
             {name(relation): line for relation, line in self.program.lines.items()},
+            {(way, name(relation)): given for (way, relation), given in self.program.parameters.items()},
         )

@@ -19,6 +19,11 @@ def quote(text: str) -> str:
     return '"' + text.translate(str.maketrans(ESCAPES)) + '"'
 
 
+def plain_stem(name: str) -> str:
+    stem = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
+    return stem if stem[:1].isalpha() else f"r{stem}"
+
+
 def identifiers(names: Iterable[str]) -> dict[str, str]:
     """A distinct Soufflé identifier for each name: the name itself wherever that is legal."""
     names = list(dict.fromkeys(names))
@@ -26,8 +31,7 @@ def identifiers(names: Iterable[str]) -> dict[str, str]:
     taken = set(chosen)
     for name in names:
         if name not in chosen:
-            stem = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
-            stem = identifier = stem if stem[:1].isalpha() else f"r{stem}"
+            stem = identifier = plain_stem(name)
             copies = 0
             while identifier in taken or RESERVED.fullmatch(identifier):
                 copies += 1
@@ -59,6 +63,11 @@ def format_rule(rule: Rule, names: Mapping[str, str] | None = None) -> str:
     return format_atom(rule.head, names) + (f" :- {', '.join(body)}." if body else ".")
 
 
+def format_transfer(direction: str, name: str, parameters: Mapping[str, str]) -> str:
+    listing = ", ".join(f"{key}={quote(value)}" for key, value in parameters.items())
+    return f".{direction} {name}" + (f"({listing})" if listing else "")
+
+
 def format_program(program: Program, comments: Mapping[Rule, str] | None = None) -> str:
     """A whole file for Soufflé, with each rule's comment beside it.
 
@@ -80,10 +89,12 @@ def format_program(program: Program, comments: Mapping[Rule, str] | None = None)
         attributes = ", ".join(f"v{index}: {types.get(kind, 'symbol')}" for index, kind in enumerate(kinds))
         declarations.append(f".decl {name}({attributes})")
         if relation in program.inputs or not (relation in derived or relation in outputs):
-            source = "" if name == relation else f"(filename={quote(relation + '.facts')})"
-            declarations.append(f".input {name}{source}")
+            source = {} if name == relation else {"filename": relation + ".facts"}
+            declarations.append(
+                format_transfer("input", name, source | program.parameters.get(("input", relation), {}))
+            )
         if relation in outputs:
-            declarations.append(f".output {name}")
+            declarations.append(format_transfer("output", name, program.parameters.get(("output", relation), {})))
 
     rules = []
     for rule in program.rules:

@@ -86,3 +86,4 @@ class Program:
     inputs: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
     lines: dict[str, int] = field(default_factory=dict, compare=False)  # where a file first names each relation
+    parameters: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)  # by "input" or "output", and name

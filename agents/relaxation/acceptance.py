@@ -1,15 +1,18 @@
 """A program's results on the labels, and whether wrong labels can account for its errors."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from agents.datalog import Row, Rule, format_rule
 from agents.datalog.database import Database
 from agents.relaxation.problem import Problem
-from agents.relaxation.screening import judge
+from agents.relaxation.screening import judge, on_labelled
 from frgr_gym.support.wording import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Status = Literal["solved", "impossible", "timeout", "limit"]
 
@@ -31,7 +34,7 @@ class Result:
     objection: str = ""  # why it is no solution, although it has few enough errors
     candidates: int = 0
     steps: int = 0
-    derived: dict[str, set[Row]] = field(default_factory=dict, repr=False)
+    derived: dict[str, set[Row]] = field(default_factory=dict, repr=False)  # less the unlabelled tuples
 
     @property
     def errors(self) -> int:
@@ -45,17 +48,34 @@ class Result:
     def recall(self) -> float:
         return self.explained / max(self.explained + len(self.missing), 1)
 
+    def to_frame(self, relation: str) -> "pd.DataFrame":
+        """A row for each tuple of an expected relation that is expected or wrongly derived, saying which it is."""
+        import pandas as pd
+
+        missing, spurious = (
+            {row for name, row in facts if name == relation} for facts in (self.missing, self.spurious)
+        )
+        rows = sorted(self.derived.get(relation, set()) | missing)
+        frame = pd.DataFrame(rows).rename(columns=lambda place: f"arg{place + 1}")
+        return frame.assign(
+            expected=[row not in spurious for row in rows], derived=[row not in missing for row in rows]
+        )
+
 
 def check(problem: Problem, database: Database, rules: list[Rule]) -> Result:
     """Run a program from the inputs, trusting nothing that the search has worked out."""
-    derived = database.evaluate(rules) if rules else {}
+    derived = database.evaluate(on_labelled(problem, rules)) if rules else {}
     missing, spurious, explained = [], [], 0
     for relation, rows in problem.expected.items():
         found = derived.get(relation, set())
         missing += [(relation, row) for row in dict.fromkeys(rows) if row not in found]
-        extra = found.difference(rows, problem.unlabelled.get(relation, ()))
+        if relation in problem.negative:
+            extra = found & problem.negative_sets[relation]
+        else:
+            extra = found.difference(rows, problem.unlabelled.get(relation, ()))
         spurious += [(relation, row) for row in sorted(extra)]
-        explained += len(found.intersection(rows))
+        explained += len(right := found.intersection(rows))
+        derived[relation] = right | extra
     return Result(sorted(rules, key=reading_order), missing, spurious, explained, derived=derived)
 
 
@@ -76,7 +96,7 @@ def objection(problem: Problem, database: Database, result: Result, candidates: 
             return f"for {relation} it does no better than deriving nothing"
         if len(missing) > noise * len(rows):
             rules = [rule for rule in candidates if rule.head.relation == relation][:PATTERN_CANDIDATES]
-            if pattern := find_pattern(problem, database, result, rules, missing):
+            if rules and (pattern := find_pattern(problem, database, result, rules, missing)):
                 return f"the tuples that it misses are not random errors, since {pattern}"
     return ""
 
@@ -84,7 +104,9 @@ def objection(problem: Problem, database: Database, result: Result, candidates: 
 def find_pattern(problem: Problem, database: Database, result: Result, rules: list[Rule], missing: list[Row]) -> str:
     """Describe a rule that derives far more of the missing tuples than chance allows, if there is one."""
     relation = rules[0].head.relation
-    chance = PATTERN_LIFT * len(missing) / max(problem.count_labels(relation) - len(result.derived[relation]), 1)
+    chance = (
+        PATTERN_LIFT * len(missing) / max(problem.count_labels(relation) - len(result.derived.get(relation, ())), 1)
+    )
     tolerance = 4 * len(problem.expected[relation])
     hits, others = np.array(judge(database, rules, result.derived, {relation: missing}, tolerance)).T
     usual = chance * (hits + others)

@@ -14,7 +14,7 @@ from operator import itemgetter
 
 from agents.datalog import Atom, Rule
 from agents.datalog.database import TooLarge
-from agents.relaxation.problem import Problem
+from agents.relaxation.problem import Bias, Problem
 
 MAX_CANDIDATES = 300_000  # in one batch
 MAX_SHAPES = 300_000  # tried for one size
@@ -30,6 +30,7 @@ def enumerate_rules(problem: Problem, max_size: int, deadline: float = math.inf)
     """Two batches for each size, a body's atoms and inequalities: rules on inputs alone, then the others."""
     language = Language(problem, deadline)
     derived = [name for name in problem.columns if name not in problem.inputs]
+    helpers, restricted = set(derived) - problem.expected.keys(), problem.negative or problem.bias != Bias()
     shapes: list[Shape] = list(dict.fromkeys((slot,) for name in derived for slot in language.slots(name, [])))
     for size in range(1, max_size + 1):
         shorter, shapes = shapes, language.extend(shapes, closed=size == max_size > OPEN_SIZE)
@@ -37,7 +38,25 @@ def enumerate_rules(problem: Problem, max_size: int, deadline: float = math.inf)
         patterns += [(shape, (pair,)) for shape in shorter for pair in comparable(shape)]
         patterns = [(shape, unequal) for shape, unequal in patterns if is_admissible(shape, unequal)]
         for recursive in (False, True):
-            yield language.fill(patterns, recursive, size)
+            rules = (
+                language.fill(patterns, recursive, size) if problem.bias.recursion or helpers or not recursive else []
+            )
+            yield [rule for rule in rules if is_within_bias(problem, rule)] if restricted else rules
+
+
+def is_within_bias(problem: Problem, rule: Rule) -> bool:
+    bias, head = problem.bias, rule.head
+    used = {atom.relation for atom in rule.body}
+    if (rule.unequal and not bias.comparisons) or (used & problem.expected.keys() and not bias.recursion):
+        return False
+    typed = {pair for name, terms in rule.body for pair in zip(terms, problem.columns[name], strict=True)}
+    if any(sum(kind == single for _, kind in typed) > 1 for single in bias.single_types):
+        return False
+    # A few negative examples seldom refute a rule that says nothing of how its head's variables are related.
+    linked = set(head.terms[:1])
+    for _, terms in rule.body * len(rule.body):
+        linked |= set(terms) if linked.intersection(terms) else set()
+    return not problem.negative or linked.issuperset(head.terms)
 
 
 class Language:
@@ -45,7 +64,8 @@ class Language:
 
     def __init__(self, problem: Problem, deadline: float) -> None:
         self.problem, self.deadline = problem, deadline
-        self.tables = {**problem.inputs, **problem.allowed}
+        closed = {name: rows for name, rows in problem.allowed.items() if name not in problem.negative}
+        self.tables = {**problem.inputs, **closed}
         self.project = cache(lambda relation, places: set(map(itemgetter(*places), self.tables[relation])))
         self.can_meet = cache(self.overlap)
         self.relations: dict[Signature, list[str]] = defaultdict(list)

@@ -7,7 +7,7 @@ import numpy as np
 from agents.datalog import Atom, Rule
 from agents.datalog.database import Database, head_arities
 from agents.relaxation.problem import Problem
-from agents.relaxation.screening import assuming, label_name
+from agents.relaxation.screening import assuming, label_name, on_labelled
 
 POSITIVE, FREE, NEGATIVE = 1, 0, -1
 
@@ -35,7 +35,7 @@ def ground_for_exact(problem: Problem, database: Database, rules: list[Rule]) ->
 
     The same programs are exact on this grounding as on the whole one, but the others may show fewer errors.
     """
-    allowed = problem.allowed
+    allowed = {name: rows for name, rows in problem.allowed.items() if name not in problem.negative}
     guards = [[Atom(label_name(name), terms) for name, terms in rule.body if name in allowed] for rule in rules]
     guarded = [Rule(r.head, (*r.body, *more), r.unequal) for r, more in zip(rules, guards, strict=True)]
     with assuming(database, {label_name(name): rows for name, rows in allowed.items()}):
@@ -43,7 +43,7 @@ def ground_for_exact(problem: Problem, database: Database, rules: list[Rule]) ->
 
 
 def ground(problem: Problem, database: Database, rules: list[Rule]) -> Grounding:
-    model = database.run(rules, ground=True)
+    model = database.run(on_labelled(problem, rules), ground=True)
     rows = model.rows[model.given :]
     labels = np.full(len(rows), FREE, np.int8)
     for relation, arity in head_arities(rules).items():
@@ -51,6 +51,8 @@ def ground(problem: Problem, database: Database, rules: list[Rule]) -> Grounding
             known = dict.fromkeys(problem.unlabelled.get(relation, ()), FREE)
             known |= dict.fromkeys(problem.expected[relation], POSITIVE)
             found = database.decode(rows, relation, arity)
+            if (negative := problem.negative_sets.get(relation)) is not None:
+                known = {row: FREE for row in found if row not in negative} | known
             labels[rows[:, 0] == database.relations[relation]] = [known.get(row, NEGATIVE) for row in found]
 
     derivations = model.derivations

@@ -41,18 +41,20 @@ def reason(problem: Problem, settings: Settings, result: Result) -> str:
     if problem.candidates is not None:
         return f"There is no solution among the {candidates}."
     return (
-        f"There is no solution: the {candidates} of size up to {settings.max_size} cannot express the target. "
+        f"No solution found: the {candidates} that were enumerated or grown cannot express the target. "
         "It may need negation or counting, or else a larger --max-size or --invent."
     )
 
 
 def describe(problem: Problem, settings: Settings, result: Result) -> str:
-    lines = [headline(problem, settings, result), ""]
+    lines = [*problem.notes, headline(problem, settings, result), ""]
     lines += [f"  {format_rule(rule)}" for rule in result.rules] or ["  (no rules)"]
     derives = f"it derives {result.explained:,} of {counted(result.explained + len(result.missing), 'expected tuple')}"
     others = counted(len(result.spurious), "negative tuple")
     lines += ["", f"Precision {result.precision:.3f}, recall {result.recall:.3f}: {derives}, and {others}."]
-    for title, facts in (("Expected but not derived", result.missing), ("Derived but not expected", result.spurious)):
+    for relation in (name for name, rows in problem.negative.items() if not rows):
+        lines.append(f"No tuple of {relation} is labelled negative, so no rule for it could be refuted.")
+    for title, facts in (("Expected but not derived", result.missing), ("Derived but negative", result.spurious)):
         if facts:
             lines += ["", f"{title} ({len(facts):,}):", *(f"  {format_fact(*fact)}" for fact in facts[:SHOWN])]
         if len(facts) > SHOWN:

@@ -56,6 +56,11 @@ class Walker:
         self.lengths = luby()
         self.restart()
 
+    def offer(self, chosen: np.ndarray) -> None:
+        """Take this program as the one to beat, if it is the best yet."""
+        if (total := score(self.grounding, self.objective, self.closure, chosen)) < self.record:
+            self.record, self.point.chosen[:] = total, chosen
+
     def restart(self) -> None:
         self.age, self.length = 0, SHORTEST[self.pinning] * next(self.lengths)
         self.point.weights[:] = self.rng.uniform(*START, self.grounding.rules)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from agents.datalog import Atom, Facts, Rule
+from agents.datalog import Atom, Facts, Row, Rule
 from agents.datalog.database import Database
 from agents.relaxation.problem import Problem
 from agents.relaxation.subsumption import subsumes
@@ -20,10 +20,11 @@ def consistent(problem: Problem, database: Database, rules: list[Rule]) -> list[
     is in no such program.
     """
     tallies = judge(database, rules, problem.expected, problem.allowed, tolerance=0)
-    settled = {*problem.inputs, *problem.expected} - problem.unlabelled.keys() - invented(problem, rules)
+    settled = fully_labelled(problem) - problem.unlabelled.keys()
+    feeding = problem.negative.keys() if problem.bias.recursion else ()  # an unknown tuple may lead to an expected one
 
     def is_idle(rule: Rule) -> bool:
-        return all(atom.relation in settled for atom in rule.body)
+        return rule.head.relation not in feeding and all(atom.relation in settled for atom in rule.body)
 
     return [
         rule for rule, (right, wrong) in zip(rules, tallies, strict=True) if not wrong and (right or not is_idle(rule))
@@ -32,7 +33,7 @@ def consistent(problem: Problem, database: Database, rules: list[Rule]) -> list[
 
 def unsubsumed(problem: Problem, rules: list[Rule], kept: list[Rule]) -> list[Rule]:
     """The consistent rules that are no special case of one kept: that one is harmless, and does all that they do."""
-    labelled = {*problem.inputs, *problem.expected}
+    labelled = fully_labelled(problem)
     harmless = [rule for rule in kept if relations(rule) <= labelled]
     generals = [(rule, relations(rule)) for rule in harmless[:MAX_GENERAL]]
     within = cache(lambda names: [rule for rule, its_names in generals if its_names <= names])
@@ -56,7 +57,7 @@ def plausible(problem: Problem, database: Database, rules: list[Rule]) -> list[R
         kept = [rule for rule, (right, wrong) in zip(rules, tallies, strict=True) if wrong <= right]
         with assuming(database, trusted):
             derived = {
-                name: database.consequences([rule for rule in kept if rule.head.relation == name]) & rows
+                name: database.consequences(on_labelled(problem, [r for r in kept if r.head.relation == name])) & rows
                 for name, rows in expected.items()
             }
         if derived == trusted:
@@ -65,19 +66,59 @@ def plausible(problem: Problem, database: Database, rules: list[Rule]) -> list[R
     return kept
 
 
-def invented(problem: Problem, rules: list[Rule]) -> set[str]:
-    return {rule.head.relation for rule in rules} - problem.expected.keys()
+def fully_labelled(problem: Problem) -> set[str]:
+    return {*problem.inputs, *problem.expected} - problem.negative.keys()
 
 
 def judge(database: Database, rules: list[Rule], premises: Facts, labels: Facts, tolerance: int) -> list[list[int]]:
     """Each rule's conclusions from the inputs and `premises`: how many are in `labels` and, up to a point, are not."""
-    heads = {rule.head for rule in rules if rule.head.relation in labels}
-    renamed = {head: Atom(label_name(head.relation), head.terms) for head in heads}
-    judged = [Rule(renamed[head], body, unequal) for head, body, unequal, _, _ in rules if head in renamed]
+    judged = against_labels(database, [rule for rule in rules if rule.head.relation in labels])
     with assuming(database, {**premises, **{label_name(name): rows for name, rows in labels.items()}}):
         tallies = iter(database.tally(judged, [tolerance] * len(judged)).tolist())
     # Whatever a rule gives to an invented relation is right.
-    return [next(tallies) if rule.head in renamed else [1, 0] for rule in rules]
+    return [next(tallies) if rule.head.relation in labels else [1, 0] for rule in rules]
+
+
+def against_labels(database: Database, rules: list[Rule]) -> list[Rule]:
+    """The rules, concluding into the relations of labels. Where most tuples are unknown, only about labelled ones."""
+    heads = {rule.head for rule in rules}
+    renamed = {head: Atom(label_name(head.relation), head.terms) for head in heads}
+    guards = {head: guard(head) if examples_name(head.relation) in database.tables else () for head in heads}
+    return [Rule(renamed[head], body + guards[head], unequal) for head, body, unequal, _, _ in rules]
+
+
+def counterexamples(problem: Problem, database: Database, rules: list[Rule], most: int) -> set[Row]:
+    """Up to about `most` negative tuples for each of these rules, which have one head relation and no recursion."""
+    if not rules:
+        return set()
+    relation, terms = rules[0].head
+    with assuming(database, {label_name(relation): problem.allowed[relation]}):
+        model = database.run(against_labels(database, rules), recursive=False, tolerance=[most] * len(rules))
+    return set(database.decode(model.rows[model.given :], label_name(relation), len(terms)))
+
+
+def make_database(problem: Problem) -> Database:
+    """The inputs and, for each relation with a list of negative tuples, all its labelled tuples."""
+    examples = {examples_name(name): {*problem.expected[name], *rows} for name, rows in problem.negative.items()}
+    return Database({**problem.inputs, **examples})
+
+
+def on_labelled(problem: Problem, rules: list[Rule]) -> list[Rule]:
+    """The rules, deriving no unknown tuple that no rule could use."""
+    if not problem.negative:
+        return rules
+    unused = problem.negative.keys() - {atom.relation for rule in rules for atom in rule.body}
+    return [
+        rule._replace(body=rule.body + guard(rule.head)) if rule.head.relation in unused else rule for rule in rules
+    ]
+
+
+def guard(head: Atom) -> tuple[Atom]:
+    return (Atom(examples_name(head.relation), head.terms),)
+
+
+def examples_name(relation: str) -> str:
+    return f"labelled/{relation}"
 
 
 def label_name(relation: str) -> str:

@@ -19,14 +19,15 @@ class Settings(Options):
     timeout: float = 60.0
     """Seconds after which to settle for the nearest program."""
     noise: float = 0.0
-    """The share of labels that may be wrong, among all tuples of the expected relations' types."""
-    max_size: int = 4
-    """Without candidates: the most atoms and inequalities in a rule's body."""
+    """The share of labels that may be wrong, among the expected and the negative tuples together."""
+    max_size: int | None = None
+    """Without candidates: the most literals in a rule's body. By default, 4 if enumerated and 8 if grown."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range("timeout", self.timeout, 0, above=True)
         check_range("noise", self.noise, 0, MAX_NOISE)
-        check_range("max_size", self.max_size, 1, 6)
+        if self.max_size is not None:
+            check_range("max_size", self.max_size, 1, 16)
         if self.search not in SEARCHES:
             raise InputError(f"--search must be one of {', '.join(SEARCHES)}; got {self.search!r}.")

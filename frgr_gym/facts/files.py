@@ -8,7 +8,7 @@ from pathlib import Path
 from frgr_gym.support.errors import InputError
 
 MAX_BYTES = 256 * 2**20
-SOUFFLE_SUFFIXES = (".facts", ".expected")
+SOUFFLE_SUFFIXES = (".facts", ".expected", ".negative")
 
 
 def unzipped(path: Path) -> Path:

@@ -22,13 +22,16 @@ _NOT_FACTS = re.compile(r"readme|licen[cs]e|notes|all|entities|relations|(entity
 
 
 def read_relations(
-    folder: str | Path, suffixes: Collection[str] = RELATION_SUFFIXES, arities: Mapping[str, int] = {}
+    folder: str | Path,
+    suffixes: Collection[str] = RELATION_SUFFIXES,
+    arities: Mapping[str, int] = {},
+    skip: Collection[Path] = (),
 ) -> dict[str, list[Fact]]:
     """The tuples of each `<Relation><suffix>` file in a folder. An empty file is a relation with no tuples.
 
-    `arities` has the numbers of columns of any relations that were declared.
+    `arities` has the numbers of columns of any relations that were declared. Files in `skip` are left unread.
     """
-    files = _by_name(_files(Path(folder), suffixes), stem_of)
+    files = _by_name([file for file in _files(Path(folder), suffixes) if file not in skip], stem_of)
     beside = [file for file in _files(Path(folder), RELATION_SUFFIXES) if file not in files.values()]
     declared = {files[name]: arity for name, arity in arities.items() if name in files}
     return dict(zip(files, read_tables(list(files.values()), beside, declared), strict=True))

@@ -9,7 +9,7 @@ import pytest
 from agents.datalog import database, read_program
 from agents.datalog.database import evaluate
 from agents.difflog import Config, train
-from agents.relaxation.problem import read_problem
+from agents.relaxation.reading import read_problem
 from agents.runs.command import main
 from agents.runs.folder import read_record
 from frgr_gym import InputError
@@ -168,7 +168,7 @@ def test_the_options_load_no_compiler():
 def test_a_task_saved_by_a_spreadsheet_is_read(tmp_path):
     (tmp_path / "boss.csv").write_text("From;To\r\nann;bob\r\nbob;cy\r\n", encoding="utf-8-sig")
     (tmp_path / "skip.expected").write_text("From;To\r\nann;cy\r\n", encoding="utf-8-sig")
-    with pytest.raises(InputError, match=r"name it skip\.expected\.csv"):
+    with pytest.raises(InputError, match=r"skip\.expected should be separated by tabs, but its rows hold semicolons"):
         read_problem(tmp_path)
     (tmp_path / "skip.expected").rename(tmp_path / "skip.expected.csv")
     problem = read_problem(tmp_path)

@@ -7,7 +7,8 @@ import pytest
 from agents.datalog import parse_program
 from agents.datalog.database import evaluate
 from agents.relaxation.candidates import enumerate_rules
-from agents.relaxation.problem import Problem, read_problem
+from agents.relaxation.problem import Problem
+from agents.relaxation.reading import read_problem
 from agents.relaxation.restarts import luby
 from agents.relaxation.settings import SEARCHES, Settings
 from agents.relaxation.subsumption import subsumes
