@@ -11,7 +11,8 @@ from agents.sweeps.results import CRASHED, FIGURES, Key, Row
 RESAMPLES = 2000
 LEGEND = (
     "Means over all seeds, with 95% bootstrap intervals. A run that did not graduate counts with what it spent and "
-    "scored. A crashed run counts as no success, and otherwise as the worst run of its row."
+    "scored. A crashed run counts as no success, and otherwise as the worst run of its row. A dash means "
+    "that some run has no such figure."
 )
 
 Seeds = dict[int, Row]
@@ -71,13 +72,16 @@ def paired_differences(seeds: Seeds, baseline: Seeds, column: str) -> np.ndarray
 
 
 def figures_of(seeds: Seeds, column: str, chosen: Iterable[int] | None = None) -> np.ndarray:
-    """The column for the chosen seeds or for all, with the worst value where a run has none. Rates are in percent."""
+    """The column for the chosen seeds or for all, with rates in percent.
+
+    A crashed run has the worst value. A run that was not tested has NaN, since its score is unknown.
+    """
     is_rate = column in FIGURES and FIGURES[column].is_rate
     known = {seed: float(row[column]) for seed, row in seeds.items() if row.get(column)}
     worst = 0 if is_rate else max(known.values(), default=np.nan)
-    return np.array([known.get(seed, worst) for seed in (seeds if chosen is None else chosen)]) * (
-        100 if is_rate else 1
-    )
+    known |= {seed: worst for seed, row in seeds.items() if row["status"] == CRASHED}
+    values = np.array([known.get(seed, np.nan) for seed in (seeds if chosen is None else chosen)])
+    return 100 * values if is_rate else values
 
 
 def estimate(values: np.ndarray, style: str, statistic: Callable = np.mean) -> str:

@@ -44,7 +44,7 @@ class Recipe(Shape):
     mask: bool = True
     by_probability: bool = False  # follow the gradient of π(action), in place of log π(action)
     sampled_exams: bool = False  # before the last lesson, exams draw their moves as training does
-    exam_attempts: int = 2  # on a task with chance, an exam instance is failed only if this many episodes of it are
+    exam_attempts: int = 2  # on a task with chance, the episodes in which an exam instance may be solved
     legality: float = 0.0  # the weight of a second head that predicts whether a move is legal
 
     margin: float = 0.0  # how far from 0 every logit must be, on the right side, for an instance to pass an exam
@@ -56,11 +56,12 @@ class Recipe(Shape):
     frgr_always: bool = False
 
     def __post_init__(self) -> None:
-        # The network and FRGR check their own numbers more closely when they are built.
         checks.in_ranges(self, whole=(0, 10**6), real=(0, 10**6), **RANGES)
 
 
-RANGES: dict[str, checks.Range] = {
+RANGES: dict[str, checks.Range | None] = {
+    # The network and FRGR check the limits of their own numbers when they are built.
+    **dict.fromkeys(("depth", "breadth", "width", "frgr_gamma", "frgr_tau", "frgr_support")),
     **dict.fromkeys(("learning_rate_decay", "entropy_decay", "discount"), (0, 1)),
     **dict.fromkeys(("batch", "rollouts", "minibatches", "exam_attempts"), (1, 4096)),
     **dict.fromkeys(("epoch", "max_epochs"), (1, 10**6)),

@@ -30,17 +30,20 @@ def number(what: str, value: Any, low: float, high: float = math.inf, above: boo
         raise InputError(f"{what} must be a finite number, {expected}; got {not_a_number(value)}.")
 
 
-def in_ranges(numbers: Any, whole: Range, real: Range, **ranges: Range) -> None:
-    """A dataclass's fields, by their types. One that `ranges` does not name has the range `whole` or `real`."""
+def in_ranges(numbers: Any, whole: Range, real: Range, **ranges: Range | None) -> None:
+    """A dataclass's fields, by their types. One that `ranges` does not name has the range `whole` or `real`.
+
+    A range of None checks the type alone, for a number whose limits are known to the code that uses it.
+    """
     for spec in dataclasses.fields(numbers):
         name, value, kind = spec.name, getattr(numbers, spec.name), cast(type, spec.type)
-        low, high = ranges.get(name, whole if kind is int else real)
-        if kind is int:
-            integer(name, value, int(low), int(high))
-        elif kind is float:
-            number(name, value, low, high)
-        elif not isinstance(value, kind):
-            raise InputError(f"{name} must be a {kind.__name__}, but it is {show(value)}.")
+        limits = ranges.get(name, whole if kind is int else real)
+        if limits and kind is int:
+            integer(name, value, int(limits[0]), int(limits[1]))
+        elif limits and kind is float:
+            number(name, value, *limits)
+        elif not isinstance(value, int | float if kind is float else kind):
+            raise InputError(f"{name} must be of type {kind.__name__}, but it is {show(value)}.")
 
 
 def not_a_number(value: Any) -> str:

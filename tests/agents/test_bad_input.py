@@ -40,6 +40,15 @@ def test_an_option_of_the_wrong_type_is_named(options, name, value):
         options(**{name: value})
 
 
+@pytest.mark.parametrize(
+    ("number", "message"),
+    [("depth=-1", "from 1 to 256"), ("depth=two", "of type int"), ("frgr_support=-1", "above 0 and at most 1")],
+)
+def test_a_wrong_number_is_told_the_limits_of_the_part_that_uses_it(number, message):
+    with pytest.raises(InputError, match=message):
+        reinforce.prepare(reinforce.Config(tune=number)).new_learner()
+
+
 @pytest.mark.parametrize("options", ["--depth 0", "--frgr-tau 0", "--max-n 5000", "--no-curriculum --n 1"])
 def test_a_sweep_refuses_numbers_that_every_run_would(options, tmp_path):
     with pytest.raises(InputError, match="does not suit Path"):

@@ -60,12 +60,8 @@ def test_no_crash_exits_with_the_status_of_falling_short(capsys):
         except BrokenPipeError:
             sys.exit(1)  # as Rich does
 
-    assert [status(job) for job in (lambda _: 1 / 0, lambda _: sys.exit(1), lambda _: None, closed_pipe)] == [
-        3,
-        3,
-        3,
-        2,
-    ]
+    assert {status(job) for job in (lambda _: 1 / 0, lambda _: sys.exit(1), lambda _: None)} == {3}
+    assert status(closed_pipe) == 2
 
 
 def test_frgr_finds_a_task_module_in_the_current_folder(tmp_path, monkeypatch, capsys):

@@ -32,6 +32,11 @@ def test_failed_and_crashed_seeds_count_in_every_mean(read):
     assert (row["seconds"][:4], row["median seconds"][:4]) == ("30.0", "40.0")
 
 
+def test_a_run_that_was_not_tested_is_not_scored_as_a_failure(read):
+    row = last_row(markdown(read(HEADER + "Path,a,0,,done,True,10,1\nPath,a,1,,done,True,30,\n")))
+    assert (row["success %, large n"], row["seconds"][:4]) == ("-", "20.0")
+
+
 def test_the_interval_is_the_percentile_bootstrap(read):
     seconds = np.random.default_rng(0).exponential(50, 10)
     row = last_row(markdown(read(HEADER + "".join(f"P,a,{i},,done,True,{s},1\n" for i, s in enumerate(seconds)))))
