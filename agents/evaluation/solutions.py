@@ -20,7 +20,7 @@ from frgr_gym.support.wording import counted
 class Solution:
     task: Task
     start: State  # a batch of one
-    actions: list[Any]  # a one-step task's is its one conclusion
+    actions: list[Any]  # a one-step task has one, which holds its predicted atoms
     solved: bool
     states: Sequence[State] = ()  # after each action, if replaying the actions might give others
 
