@@ -1,6 +1,6 @@
-"""A logic machine on a database of any size: it sees one entity and its surroundings at a time.
+"""A logic machine on a database of any size: it runs on subgraphs around one entity, the root, at a time.
 
-`schema` says what the machine reads, and `graph` holds a database in those terms. `nearest` and `routes` say which
-entities to show with a centre, and `pages` deals them out and makes the tensors. `training` learns, until `stopping`
-says enough; `inference` applies the result.
+`schema` lists the machine's input predicates, and `graph` indexes a database by them. `nearest` and `routes` choose the
+entities of a root's neighbourhood, and `subgraphs` turns it into tensors. `training` fits the machine, `stopping`
+decides when training ends, and `inference` applies the result.
 """

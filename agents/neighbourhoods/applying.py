@@ -6,8 +6,8 @@ from typing import Any
 
 from agents.neighbourhoods import inference
 from agents.neighbourhoods.graph import Graph
-from agents.neighbourhoods.pages import Extent
 from agents.neighbourhoods.schema import Schema
+from agents.neighbourhoods.subgraphs import Extent
 from agents.networks.threads import limit_threads
 from agents.policy import Policy, load_policy
 from agents.runs.display import Display

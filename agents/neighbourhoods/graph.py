@@ -1,4 +1,4 @@
-"""A database as arrays of entity numbers, indexed for walking it and for cutting pieces out of it."""
+"""A database as arrays of entity numbers, indexed for following edges and for extracting subgraphs."""
 
 import itertools
 from collections import defaultdict
@@ -26,8 +26,8 @@ class Edges(NamedTuple):
     group_ends: np.ndarray  # the first edge with a later key
 
 
-class Owned(NamedTuple):
-    """The facts of one arity, each filed under its least connected entity, so that a hub's list is short."""
+class FactsByEntity(NamedTuple):
+    """The facts of one arity, each listed under its least connected entity, so that a hub's list is short."""
 
     firsts: np.ndarray
     tuples: np.ndarray
@@ -36,7 +36,7 @@ class Owned(NamedTuple):
 
 class Graph:
     def __init__(self, schema: Schema, inputs: Facts) -> None:
-        self.schema, self.centres = schema, np.arange(len(inputs.entities))
+        self.schema, self.roots = schema, np.arange(len(inputs.entities))
         self.names = inputs.entities + [name for name in schema.constants if name not in inputs.index]
         self.size = len(self.names)
         if self.size > MAX_ENTITIES:
@@ -53,9 +53,9 @@ class Graph:
 
         self.steps = [(p, *ends) for p in schema.predicates for ends in itertools.permutations(range(p.arity), 2)]
         self.edges = self._list_edges()
-        self.owned = {r: self._file(self.by_arity[r]) for r in range(2, MAX_ARITY + 1) if self.by_arity[r]}
+        self.by_entity = {r: self._index(self.by_arity[r]) for r in range(2, MAX_ARITY + 1) if self.by_arity[r]}
 
-        # What is true of an entity in the whole database, whatever part of its surroundings is shown.
+        # What is true of an entity in the whole database, whichever of its neighbours are in a subgraph.
         self.roles = [(p, place) for p in schema.predicates for place in range(p.arity) if schema.roles or p.arity == 1]
         self.properties = np.zeros((self.size, len(self.roles) + len(self.constants)), bool)
         for channel, (predicate, place) in enumerate(self.roles):
@@ -91,21 +91,21 @@ class Graph:
         firsts = np.searchsorted(keys, np.arange(self.size + 1) * len(self.steps))
         return Edges(firsts, keys, ends, np.searchsorted(keys, keys, "right"))
 
-    def _file(self, predicates: list[Predicate]) -> Owned:
+    def _index(self, predicates: list[Predicate]) -> FactsByEntity:
         tuples = np.concatenate([self._tuples[p] for p in predicates])
         channels = np.repeat(np.arange(len(predicates)), [len(self._tuples[p]) for p in predicates])
         owners = tuples[np.arange(len(tuples)), np.diff(self.edges.firsts)[tuples].argmin(axis=1)]
         order = np.argsort(owners, kind="stable")
-        return Owned(np.searchsorted(owners[order], np.arange(self.size + 1)), tuples[order], channels[order])
+        return FactsByEntity(np.searchsorted(owners[order], np.arange(self.size + 1)), tuples[order], channels[order])
 
 
-def spread(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def expand_ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every member of some ranges: which range it is in, and its value."""
     counts = stops - starts
     which = np.repeat(np.arange(len(counts)), counts)
     return which, np.arange(len(which)) + (stops - np.cumsum(counts))[which]
 
 
-def among(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+def isin_sorted(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:
     """`np.isin`, in time that hardly grows with the sorted array."""
     return np.searchsorted(ordered, keys, "right") > np.searchsorted(ordered, keys)

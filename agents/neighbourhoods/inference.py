@@ -9,15 +9,15 @@ import torch
 from torch import Tensor
 
 from agents.evaluation import scoring
-from agents.neighbourhoods.graph import Graph, among
-from agents.neighbourhoods.pages import Extent, Pages, atoms, deal, observe
+from agents.neighbourhoods.graph import Graph, isin_sorted
+from agents.neighbourhoods.subgraphs import Extent, Subgraphs, atoms, observe, sample
 from agents.nlm.limits import require_memory
 from agents.policy import NetworkPolicy
 from agents.runs.display import Display
 from agents.runs.scores import agreement, share, tabulate
 from frgr_gym.facts import Fact, write_facts
 
-CENTRES_AT_ONCE = 4096
+ROOTS_AT_ONCE = 4096
 INFERRED, NEW = "inferred", "new"
 COLUMNS = {
     "entities": ("entities", ",d"),
@@ -30,49 +30,49 @@ COLUMNS = {
 }
 
 
-def logits_of(policy: NetworkPolicy, graph: Graph, pages: Pages) -> Tensor:
-    return policy.network(observe(graph, pages) | {"present": pages.present})
+def logits_of(policy: NetworkPolicy, graph: Graph, subgraphs: Subgraphs) -> Tensor:
+    return policy.network(observe(graph, subgraphs) | {"present": subgraphs.present})
 
 
 def count_facts(policy: NetworkPolicy, slots: int) -> int:
     return sum(slots**predicate.arity for predicate in policy.signature.predicates)
 
 
-def require_room(policy: NetworkPolicy, pages: Pages, batch: int = 1) -> None:
-    slots = pages.entities.shape[1]
+def require_room(policy: NetworkPolicy, subgraphs: Subgraphs, batch: int = 1) -> None:
+    slots = subgraphs.entities.shape[1]
     require_memory(batch * policy.network.bytes_needed(slots), slots)
 
 
 @torch.no_grad()
-def ask(policy: NetworkPolicy, graph: Graph, pages: Pages) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The keys and the logits of the atoms asked on some pages, in batches of pages of like size."""
-    sizes = pages.present.sum(axis=1)
+def predict(policy: NetworkPolicy, graph: Graph, subgraphs: Subgraphs) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The keys and the logits of the atoms queried in some subgraphs, in batches of similar size."""
+    sizes = subgraphs.present.sum(axis=1)
     order = np.argsort(-sizes, kind="stable")
     while len(order):
         count = max(1, scoring.FACTS_AT_ONCE // count_facts(policy, int(sizes[order[0]])))
-        batch, order = pages.select(order[:count]), order[count:]
-        keys, asked = atoms(graph, batch)
-        yield keys[asked], logits_of(policy, graph, batch).numpy(force=True)[asked]
+        batch, order = subgraphs.select(order[:count]), order[count:]
+        keys, queried = atoms(graph, batch)
+        yield keys[queried], logits_of(policy, graph, batch).numpy(force=True)[queried]
 
 
 def infer(
     policy: NetworkPolicy, graph: Graph, extent: Extent, given: Collection[Fact], display: Display
 ) -> tuple[set[Fact], set[Fact]]:
-    """All the facts that the policy concludes; and those of `given` that it was asked about."""
+    """All the facts that the policy concludes; and those of `given` that it was queried on."""
     known, concluded, reached = graph.keys(given), [], []
-    for first in range(0, len(graph.centres), CENTRES_AT_ONCE):
-        pages = deal(graph, extent, graph.centres[first : first + CENTRES_AT_ONCE])
-        require_room(policy, pages)
-        for keys, logits in ask(policy, graph, pages):
+    for first in range(0, len(graph.roots), ROOTS_AT_ONCE):
+        subgraphs = sample(graph, extent, graph.roots[first : first + ROOTS_AT_ONCE])
+        require_room(policy, subgraphs)
+        for keys, logits in predict(policy, graph, subgraphs):
             concluded += graph.facts(keys[logits > 0])
-            reached += graph.facts(keys[among(keys, known)])
+            reached += graph.facts(keys[isin_sorted(keys, known)])
         if first:
-            display.status(inferring=f"{first + CENTRES_AT_ONCE:,} of {len(graph.centres):,} entities")
+            display.status(inferring=f"{first + ROOTS_AT_ONCE:,} of {len(graph.roots):,} entities")
     return set(concluded), set(reached)
 
 
 def score(entities: set[str], given: Collection[Fact], inferred: set[Fact], reached: set[Fact]) -> dict[str, Any]:
-    """Over all the tuples that start with these entities: a fact that the machine was never asked about is missed."""
+    """Over all the tuples that start with these entities: a fact that the machine was never queried on is missed."""
     true, said = ({fact for fact in facts if fact[0] in entities} for facts in (given, inferred))
     counts = {"entities": len(entities), "true": len(true), "inferred": len(said)}
     return {**counts, **agreement(said, true), "within_reach": share(len(true & reached), len(true))}

@@ -1,4 +1,4 @@
-"""What a machine reads and concludes, in words that carry over from one database to another."""
+"""A machine's input and target predicates, in a form that carries over from one database to another."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""When to stop. Real facts are incomplete, so that even the right rule fails an exam: what counts is progress."""
+"""Early stopping. Real facts are incomplete, so even the right rule errs: training ends when the loss stalls."""
 
 import enum
 import math
@@ -28,19 +28,19 @@ class Patience:
         checks.in_ranges(self, whole=(1, 10**6), real=(0, 1), decays=(0, 10**6))
 
 
-class Marks(NamedTuple):
-    loss: float  # an entity
+class Exam(NamedTuple):
+    loss: float  # per entity
     f1: float  # at the threshold
     threshold: float
     margin: float  # the least distance of a logit from 0, on the right side
 
 
-def mark(logits: np.ndarray, true: np.ndarray, facts: int, entities: int) -> Marks:
-    """`facts` counts the true atoms, asked or not."""
+def grade(logits: np.ndarray, true: np.ndarray, facts: int, entities: int) -> Exam:
+    """`facts` counts the true atoms, queried or not."""
     said, right = (len(x) - np.searchsorted(np.sort(x), THRESHOLDS, "right") for x in (logits, logits[true]))
     f1, margins = 2 * right / (said + facts), np.where(true, logits, -logits)
     loss = np.logaddexp(0, -margins).sum(dtype=float) / entities
-    return Marks(float(loss), float(f1.max()), float(THRESHOLDS[f1.argmax()]), float(margins.min()))
+    return Exam(float(loss), float(f1.max()), float(THRESHOLDS[f1.argmax()]), float(margins.min()))
 
 
 def pass_mark(facts: int, tuples: int) -> float:
@@ -56,7 +56,7 @@ class Verdict(enum.Enum):
 
 @dataclass
 class Attempt:
-    """One machine's way through its exams."""
+    """The early-stopping state of one set of initial weights."""
 
     lowest: float = math.inf
     stale: int = 0

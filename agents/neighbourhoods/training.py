@@ -11,10 +11,10 @@ from torch import Tensor
 
 from agents.neighbourhoods import inference, routes
 from agents.neighbourhoods.examples import Examples, hold_out, labels_of, set_aside
-from agents.neighbourhoods.graph import Graph, among
-from agents.neighbourhoods.pages import Extent, Pages, atoms, channel_names, observe
+from agents.neighbourhoods.graph import Graph, isin_sorted
 from agents.neighbourhoods.schema import MAX_ARITY, Schema
-from agents.neighbourhoods.stopping import Attempt, Marks, Patience, Verdict, mark, pass_mark
+from agents.neighbourhoods.stopping import Attempt, Exam, Patience, Verdict, grade, pass_mark
+from agents.neighbourhoods.subgraphs import Extent, Subgraphs, atoms, channel_names, observe
 from agents.networks.interface import Observations
 from agents.networks.threads import limit_threads
 from agents.policy import NetworkPolicy
@@ -28,7 +28,7 @@ from frgr_gym.core.signature import OBJECT
 from frgr_gym.facts import Fact, Facts, read_facts, write_facts
 from frgr_gym.support.wording import listed
 
-CALIBRATION_PAGES, CALIBRATION_TUPLES = 32, 2048  # the tuples are those of one page
+CALIBRATION_SUBGRAPHS, CALIBRATION_TUPLES = 32, 2048  # the tuples are those of one subgraph
 HELD_OUT = "held out"
 NEAREST = {2: 24, 3: 12}  # by the machine's breadth
 BOTH = {"epoch": 250, "max_epochs": 40, "margin": 2.0}
@@ -44,9 +44,9 @@ PRESETS: dict[str, recipes.Numbers] = {
 class Progress:
     attempt: Attempt = field(default_factory=Attempt)
     settled: bool = False
-    faultless: bool = True  # in training, since the last exam
+    all_solved: bool = True  # in training, since the last exam
     f1: float | None = None  # in the last exam
-    best: Marks | None = None
+    best: Exam | None = None
     best_weights: dict[str, np.ndarray] = field(default_factory=dict)
 
 
@@ -61,10 +61,10 @@ class FactsTraining(Loop):
         known = [fact for fact in given if fact[0] in inputs.index and fact[0] not in self.held_out]
         self._fingerprint = hashlib.sha256(to_json([dict(inputs), known]).encode()).hexdigest()
 
-        centres = np.array([number for name, number in inputs.index.items() if name not in self.held_out], int)
+        roots = np.array([number for name, number in inputs.index.items() if name not in self.held_out], int)
         subjects = np.array([inputs.index[fact[0]] for fact in known], int)
-        learning, validating = set_aside(centres, subjects, rng)
-        self._few = len(validating) == len(centres)
+        learning, validating = set_aside(roots, subjects, rng)
+        self._few = len(validating) == len(roots)
         if config.examples is not None:
             learning = np.sort(rng.permutation(learning)[: config.examples])
         self.graph = graph = Graph(Schema.of(inputs, target, known or given, roles=not self._few), inputs)
@@ -74,12 +74,12 @@ class FactsTraining(Loop):
                 f"No fact of {target!r} is left to learn from that names only entities of the other relations. "
                 "Spell the names alike in all of them."
             )
-        if not len(taught := labels_of(graph, labels, learning)):
+        if not len(training_labels := labels_of(graph, labels, learning)):
             raise InputError(f"None of the {len(learning)} examples has a fact of {target!r}. Raise --examples.")
-        self.routes = routes.find_routes(graph, taught, rng)
+        self.routes = routes.find_routes(graph, training_labels, rng)
 
         recipe, self.patience = recipes.split_numbers(self._numbers(config), Patience)
-        # From few facts, a machine cannot learn to say no to all the kinds of bystander that it will meet.
+        # Few facts give too few negative examples to learn to reject the other entities of a neighbourhood.
         ends_only = self._few and math.isclose(sum(self.routes.values()), 1)
         extent = Extent(config.n or NEAREST[min(max(recipe.breadth, 2), 3)], list(self.routes), ends_only)
         signature = Signature.of(channel_names(graph), {target: [OBJECT] * (graph.schema.arity - 1)})
@@ -89,24 +89,24 @@ class FactsTraining(Loop):
 
         self.extent = extent
         self.learning, self.validating = (Examples.of(graph, extent, x, labels) for x in (learning, validating))
-        inference.require_room(self.policy, self.learning.pages, recipe.batch)
+        inference.require_room(self.policy, self.learning.subgraphs, recipe.batch)
         self._validating_facts = int(np.isin(subjects, validating).sum())
         self._pass_mark = pass_mark(self._validating_facts, len(validating) * graph.size ** (graph.schema.arity - 1))
-        self._interval = max(self.patience.interval, self.validating.pages.count // recipe.batch)
+        self._interval = max(self.patience.interval, self.validating.subgraphs.count // recipe.batch)
         self.progress = Progress()
 
     def _numbers(self, config: FactsOptions) -> recipes.Numbers:
-        """The centre's own facts are inputs, so a route's first step is free. Each further one takes two layers."""
+        """The root's own facts are inputs, so a route's first step is free. Each further one takes two layers."""
         arities = [self.graph.schema.arity, *(predicate.arity for predicate in self.graph.schema.predicates)]
         shape = {"depth": max(4, 2 * routes.longest(self.routes) - 2), "breadth": max(2, *arities)}
         few = FEW_FACTS if self._few and config.preset == "fast" else {}
         return shape | BOTH | PRESETS[config.preset] | few | config.overrides
 
     def draw(self) -> tuple[Tensor, np.ndarray, np.ndarray]:
-        """For a batch of pages: the logits, the labels, and which atoms are asked."""
-        pages = self.learning.draw(self.rng, self.recipe.batch)
-        keys, asked = atoms(self.graph, pages)
-        return inference.logits_of(self.policy, self.graph, pages), among(keys, self.learning.labels), asked
+        """For a batch of subgraphs: the logits, the labels, and which atoms are queried."""
+        subgraphs = self.learning.draw(self.rng, self.recipe.batch)
+        keys, queried = atoms(self.graph, subgraphs)
+        return inference.logits_of(self.policy, self.graph, subgraphs), isin_sorted(keys, self.learning.labels), queried
 
     @property
     def done(self) -> bool:
@@ -122,35 +122,41 @@ class FactsTraining(Loop):
 
     def _sample(self) -> Observations:
         slots = max(round(CALIBRATION_TUPLES ** (1 / self.recipe.breadth)), self.recipe.breadth)
-        return observe(self.graph, Pages(*(x[:, :slots] for x in self.learning.draw(self.rng, CALIBRATION_PAGES))))
+        return observe(
+            self.graph, Subgraphs(*(x[:, :slots] for x in self.learning.draw(self.rng, CALIBRATION_SUBGRAPHS)))
+        )
 
     def _examine(self, solved: np.ndarray) -> None:
         progress = self.progress
-        progress.faultless &= bool(solved.all())
+        progress.all_solved &= bool(solved.all())
         if self.tally.batches % self._interval:
             return
-        marks = self._sit()
-        perfect, progress.faultless = progress.faultless and marks.margin > self.recipe.margin, True
-        verdict = Verdict.SETTLED if perfect else progress.attempt.record(marks.loss, self.patience)
+        result = self._validate()
+        perfect, progress.all_solved = progress.all_solved and result.margin > self.recipe.margin, True
+        verdict = Verdict.SETTLED if perfect else progress.attempt.record(result.loss, self.patience)
         if verdict == Verdict.SETTLED:
             progress.settled = perfect or self.learnt or self.tally.restarts + 1 >= self.patience.attempts
             if not progress.settled:
-                self._announce("restarted", f"stuck at an F1 of {marks.f1:.3f}, so on with new weights")
+                self._announce(
+                    "restarted", f"stuck at an F1 of {result.f1:.3f}, so training starts again with new weights"
+                )
                 self.new_learner()
                 progress.attempt = Attempt()
                 self.tally.restarts += 1
 
-    def _sit(self) -> Marks:
-        """Sit the exam, and keep the weights if they are the best so far."""
+    def _validate(self) -> Exam:
+        """Score the validation entities, and keep the weights if they are the best so far."""
         exam, progress = self.validating, self.progress
-        keys, logits = map(np.concatenate, zip(*inference.ask(self.policy, self.graph, exam.pages), strict=True))
-        keys, first = np.unique(keys, return_index=True)  # a ternary atom may be asked on two pages
-        marks = mark(logits[first], among(keys, exam.labels), self._validating_facts, len(exam.centres))
-        self.tally.exam_episodes += exam.pages.count
-        progress.f1 = marks.f1
-        if progress.best is None or marks.loss < progress.best.loss:
-            progress.best, progress.best_weights = marks, self.policy.arrays()
-        return marks
+        keys, logits = map(
+            np.concatenate, zip(*inference.predict(self.policy, self.graph, exam.subgraphs), strict=True)
+        )
+        keys, first = np.unique(keys, return_index=True)  # a ternary atom may be queried in two subgraphs
+        result = grade(logits[first], isin_sorted(keys, exam.labels), self._validating_facts, len(exam.roots))
+        self.tally.exam_episodes += exam.subgraphs.count
+        progress.f1 = result.f1
+        if progress.best is None or result.loss < progress.best.loss:
+            progress.best, progress.best_weights = result, self.policy.arrays()
+        return result
 
     def _status(self) -> tuple[dict[str, Any], dict[str, str]]:
         f1 = self.progress.f1
@@ -163,14 +169,14 @@ class FactsTraining(Loop):
         if state["fingerprint"] != self._fingerprint:
             raise InputError("The facts have changed since this run began. Leave out --resume to start anew.")
         saved = state["progress"]
-        parts = {"attempt": Attempt(**saved["attempt"]), "best": saved["best"] and Marks(*saved["best"])}
+        parts = {"attempt": Attempt(**saved["attempt"]), "best": saved["best"] and Exam(*saved["best"])}
         self.progress = Progress(**saved | parts)
 
     def finish(self) -> dict[str, Any]:
         """Take the best weights, infer, report on the held-out entities, and write and return the summary."""
         graph, display, target = self.graph, self.display, self.graph.schema.target
         if self.tally.batches % self._interval:
-            self._sit()
+            self._validate()
         best, weights = self.progress.best, self.progress.best_weights
         assert best is not None
         self.policy.load_arrays(weights)
@@ -179,13 +185,13 @@ class FactsTraining(Loop):
         scores = {name: inference.score(group, self._given, inferred, reached) for name, group in self._groups()}
         test = scores.get(HELD_OUT, {})
 
-        # With nothing to validate on, only the held-out facts can tell a rule from learning by rote.
-        by_rote = self._few and bool(test.get("true")) and test["f1"] < self._pass_mark
-        graduated = self.learnt and not by_rote
+        # With nothing to validate on, only the held-out facts can reveal overfitting.
+        overfitted = self._few and bool(test.get("true")) and test["f1"] < self._pass_mark
+        graduated = self.learnt and not overfitted
         self._end_training(f"{'Learnt' if graduated else 'Did not learn'} {target}", graduated)
         inference.show(display, target, scores)
         if self._few:
-            display.note("There are too few facts to validate on some, so other rules may fit them just as well.")
+            display.note("There are too few facts for a validation split, so other rules may fit them just as well.")
         if not graduated:
             display.note(f"An F1 of {self._pass_mark:.2f} is needed. Try more facts, or a larger --depth or --breadth.")
         draw_curve(self.run.path, target, "validation_f1", "F1 in validation")
@@ -205,9 +211,9 @@ class FactsTraining(Loop):
         return self._summarise(summary | counts | {name: scores[name] for name in scores if name != HELD_OUT}, test)
 
     def _groups(self) -> Iterator[tuple[str, set[str]]]:
-        yield "training", {self.graph.names[number] for number in self.learning.centres}
+        yield "training", {self.graph.names[number] for number in self.learning.roots}
         if not self._few:
-            yield "validation", {self.graph.names[number] for number in self.validating.centres}
+            yield "validation", {self.graph.names[number] for number in self.validating.roots}
         if self.held_out:
             yield HELD_OUT, self.held_out
 

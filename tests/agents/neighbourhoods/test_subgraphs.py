@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents.neighbourhoods import pages as paging
+from agents.neighbourhoods import subgraphs as sampling
 from agents.neighbourhoods.graph import Graph
 from agents.neighbourhoods.nearest import nearest
-from agents.neighbourhoods.pages import Extent, atoms, channel_names, deal, observe
-from agents.neighbourhoods.routes import EVERYONE, describe, find_routes
+from agents.neighbourhoods.routes import ALL_ENTITIES, describe, find_routes
 from agents.neighbourhoods.schema import Schema
+from agents.neighbourhoods.subgraphs import Extent, atoms, channel_names, observe, sample
 from frgr_gym import ARITY, InputError
 from frgr_gym.facts import Facts
 from tests.agents.neighbourhoods.databases import society
@@ -47,13 +47,13 @@ def holds(relations, channel, values):
 
 
 @given(st.integers(0, 10**6))
-def test_a_page_shows_what_its_channels_names_say(seed):
+def test_a_subgraph_shows_what_its_channels_names_say(seed):
     relations, graph, extent = random_case(seed, 2)
-    pages = deal(graph, extent, graph.centres[seed % 5 :: 9])
+    subgraphs = sample(graph, extent, graph.roots[seed % 5 :: 9])
     names = channel_names(graph)
-    for key, tensor in observe(graph, pages).items():
+    for key, tensor in observe(graph, subgraphs).items():
         assert tensor.shape[-1] == len(names[key])
-        for page, entities in list(zip(tensor, pages.entities, strict=True))[:2]:
+        for subgraph, entities in list(zip(tensor, subgraphs.entities, strict=True))[:2]:
             shown = [graph.names[number] for number in entities if number >= 0]
             assert len(set(shown)) == len(shown)
             for channel, name in enumerate(names[key]):
@@ -61,11 +61,11 @@ def test_a_page_shows_what_its_channels_names_say(seed):
                     slots = range(1, len(shown)) if ARITY[key] and "C" in name else range(len(shown))
                     for places in itertools.islice(itertools.permutations(slots, ARITY[key]), 60):
                         values = {"C": shown[0]} | {"XYZ"[k]: shown[place] for k, place in enumerate(places)}
-                        assert page[(*places, channel)] == holds(relations, name, values), name
+                        assert subgraph[(*places, channel)] == holds(relations, name, values), name
 
 
-def ends_of(relations, graph, route, centre):
-    here = {centre}
+def ends_of(relations, graph, route, root):
+    here = {root}
     for predicate, start, end in (graph.steps[step] for step in route):
         columns = sorted(set(predicate.pattern))
         facts = [fact for fact in relations[predicate.relation] if tuple(map(fact.index, fact)) == predicate.pattern]
@@ -74,29 +74,29 @@ def ends_of(relations, graph, route, centre):
 
 
 @given(st.integers(0, 10**6), st.integers(1, 3))
-def test_no_pair_is_asked_twice_and_each_end_of_a_route_is_asked_beside_a_trail(seed, arity):
+def test_no_pair_is_asked_twice_and_each_end_of_a_route_is_asked_beside_a_path(seed, arity):
     relations, graph, extent = random_case(seed, arity)
-    pages = deal(graph, extent, graph.centres)
-    keys, asked = atoms(graph, pages)
-    facts = graph.facts(keys[asked])
+    subgraphs = sample(graph, extent, graph.roots)
+    keys, queried = atoms(graph, subgraphs)
+    facts = graph.facts(keys[queried])
     assert arity == 3 or len(set(facts)) == len(facts)
     assert {fact[0] for fact in facts} == set(graph.names)
-    for centre in graph.names if arity == 2 else ():
-        for end in set().union(*(ends_of(relations, graph, route, centre) for route in extent.routes)):
-            [page] = np.flatnonzero(((keys == graph.keys([(centre, end)])) & asked).any(axis=1))
-            shown = {graph.names[number] for number in pages.entities[page] if number >= 0}
+    for root in graph.names if arity == 2 else ():
+        for end in set().union(*(ends_of(relations, graph, route, root) for route in extent.routes)):
+            [subgraph] = np.flatnonzero(((keys == graph.keys([(root, end)])) & queried).any(axis=1))
+            shown = {graph.names[number] for number in subgraphs.entities[subgraph] if number >= 0}
             within = {name: [fact for fact in rows if shown.issuperset(fact)] for name, rows in relations.items()}
-            assert any(end in ends_of(within, graph, route, centre) for route in extent.routes)
+            assert any(end in ends_of(within, graph, route, root) for route in extent.routes)
 
 
-def test_a_ternary_chain_is_asked_though_it_spans_many_pages():
+def test_a_ternary_chain_is_asked_though_it_spans_many_subgraphs():
     lines = [("root", f"child{i}", f"grandchild{i}.{j}") for i in range(40) for j in range(3)]
     graph = graph_of({"parent": [pair for x, y, z in lines for pair in [(x, y), (y, z)]]}, lines)
     routes = find_routes(graph, graph.keys(lines), np.random.default_rng(0))
-    pages = deal(graph, Extent(12, list(routes), False), np.array([graph.index["root"]]))
-    keys, asked = atoms(graph, pages)
-    assert pages.count > 10
-    assert set(graph.facts(keys[asked])) >= set(lines)
+    subgraphs = sample(graph, Extent(12, list(routes), False), np.array([graph.index["root"]]))
+    keys, queried = atoms(graph, subgraphs)
+    assert subgraphs.count > 10
+    assert set(graph.facts(keys[queried])) >= set(lines)
 
 
 def test_one_mother_is_nearer_than_a_thousand_followers():
@@ -117,13 +117,13 @@ def test_a_route_goes_through_a_hub_only_if_the_answers_are_behind_it(target, ro
     graph = graph_of({name: facts[name] for name in ("parent", "sibling", "gender", "town", "follows")}, facts[target])
     routes = find_routes(graph, graph.keys(facts[target]), np.random.default_rng(0))
     assert {describe(graph, steps): share for steps, share in routes.items()} == {route: 1.0}
-    assert deal(graph, Extent(24, list(routes), False), graph.centres).entities.shape[1] < 100
+    assert sample(graph, Extent(24, list(routes), False), graph.roots).entities.shape[1] < 100
 
 
 def test_answers_that_no_path_leads_to_are_looked_for_among_everyone(monkeypatch):
     labels = [(f"cat{i}", f"mouse{j}") for i in range(5) for j in range(5)]
     graph = graph_of({kind: [(f"{kind}{i}",) for i in range(5)] for kind in ("cat", "mouse")}, labels)
-    assert find_routes(graph, graph.keys(labels), np.random.default_rng(0)) == {EVERYONE: 1.0}
-    monkeypatch.setattr(paging, "MAX_CANDIDATES", 99)
+    assert find_routes(graph, graph.keys(labels), np.random.default_rng(0)) == {ALL_ENTITIES: 1.0}
+    monkeypatch.setattr(sampling, "MAX_CANDIDATES", 99)
     with pytest.raises(InputError, match="over 99 candidates"):
-        deal(graph, Extent(4, [EVERYONE], False), graph.centres)
+        sample(graph, Extent(4, [ALL_ENTITIES], False), graph.roots)
