@@ -7,10 +7,12 @@ from pathlib import Path
 import tyro
 
 from agents.datalog import format_program, format_rule
+from agents.datalog.parser import MAX_ARITY
 from agents.relaxation.settings import Settings
 from agents.runs.command import Summary, main
-from agents.runs.options import Assignments, check_range, parse_assignments
+from agents.runs.options import Assignments, FactsOption, check_range, parse_assignments
 from frgr_gym import InputError, resolve_id
+from frgr_gym.facts.sources import read_target
 
 
 @dataclass(kw_only=True)
@@ -23,6 +25,10 @@ class Config(Settings):
     """A one-step task to learn, in place of a folder."""
     env_arg: Assignments = ()
     """An argument for the task, such as n=30."""
+    facts: FactsOption = None
+    """Your own data, in place of a folder, in any format that the other learners read."""
+    target: str | None = None
+    """The relation of --facts to learn from the others."""
     examples: int = 100
     """With --env: the instances to learn from."""
     invent: int = 0
@@ -34,15 +40,17 @@ class Config(Settings):
         super().__post_init__()
         check_range("examples", self.examples, 1)
         check_range("invent", self.invent, 0, 8)
-        if (self.folder is None) == (self.env is None):
-            raise InputError("Give either a task folder or --env, such as --env IsGrandparent.")
+        if sum(source is not None for source in (self.folder, self.env, self.facts)) != 1:
+            raise InputError("Give either a task folder or --env, such as --env IsGrandparent, or else --facts PATH.")
+        if self.target is not None and self.facts is None:
+            raise InputError("--target names a relation of --facts. Give --facts PATH too, or leave it out.")
         if self.env_arg and self.env is None:
             raise InputError("--env-arg is for the task that --env names. Leave it out with a folder.")
 
 
 def train(config: Config) -> Summary:
     from agents.datalog.instances import one_step_task, score_at_both_sizes, training_examples
-    from agents.relaxation.problem import from_examples
+    from agents.relaxation.problem import Problem, from_examples
     from agents.relaxation.reading import read_problem
     from agents.relaxation.report import describe, wrong_tuples
     from agents.relaxation.synthesis import solve
@@ -51,7 +59,10 @@ def train(config: Config) -> Summary:
 
     started = time.perf_counter()
     arguments = parse_assignments(config.env_arg)
-    if config.env is None:
+    if config.facts is not None:
+        inputs, name, expected = read_target(config.facts, config.target, MAX_ARITY)
+        problem = Problem(dict(inputs), {name: expected})
+    elif config.env is None:
         folder = Path(config.folder or ".")
         name, problem = folder.resolve().name, read_problem(folder)
     else:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import tyro
 
 from agents.runs import command
-from agents.runs.options import Assignments, Options, check_range, task_arguments
+from agents.runs.options import Assignments, FactsOption, Options, check_range, task_arguments
 from frgr_gym import InputError
 
 
@@ -31,7 +31,7 @@ class Config(Options):
     """Solve your own instance and print the plan, or the conclusions. Its size is read from it, unless --n is given."""
     video: Annotated[Path | None, tyro.conf.arg(metavar="FILE.gif")] = None
     """Film your instance, or else a fresh one of the first size tested."""
-    facts: Path | None = None
+    facts: FactsOption = None
     """New data, for a run that learnt from --facts."""
     out: Path | None = None
     """With --facts, the folder for what is inferred; runs/<target>-<data>-0 by default."""

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 from agents.runs import command
 from agents.runs.display import Display
 from agents.runs.folder import WEIGHTS, open_run
-from agents.runs.options import Assignments, Options, check_range, parse_assignments
+from agents.runs.options import Assignments, FactsOption, Options, check_range, parse_assignments
+from agents.runs.summary import Summary
 from frgr_gym import InputError
 from frgr_gym.facts import Facts, read_facts, read_splits
+from frgr_gym.facts.sources import name_of
 
 if TYPE_CHECKING:
     from agents.tensorlog.problem import Problem
@@ -23,7 +25,7 @@ LOG_EVERY = 20
 class Config(Options):
     """Learn rules from a knowledge graph or a one-step task, or ask a saved run a query."""
 
-    facts: Path | None = None
+    facts: FactsOption = None
     """A file of triples, a folder of facts/train/valid/test, or a folder with a file for each relation."""
     target: str | None = None
     """Learn this relation from the others. Without it, predict the links of every relation."""
@@ -61,18 +63,22 @@ class Config(Options):
         for option in ("target", "env", "query"):
             if getattr(self, option) == "":
                 raise InputError(f"--{option} is empty. Give it a value, or leave it out.")
-        if self.env and (self.facts or self.target):
+        if self.env and (self.facts is not None or self.target):
             raise InputError("--env brings its own facts and target. Give either --env, or --facts and --target.")
         if self.env_arg and not self.env:
             raise InputError("--env-arg is for the task that --env names. Give --env too, or leave it out.")
-        if not (self.facts or self.env or (self.query and self.out)):
+        if not (self.facts is not None or self.env or (self.query and self.out)):
             raise InputError("Give --facts PATH or --env TASK to learn from, or --out RUN and --query to ask a run.")
 
 
 def train(config: Config) -> dict[str, Any]:
     """Train and return the summary; with a query, its "answers" too."""
-    if config.query and config.out and (not (config.facts or config.env) or (Path(config.out) / WEIGHTS).exists()):
-        return ask(config, Path(config.out), read_facts(config.facts) if config.facts else None)
+    if (
+        config.query
+        and config.out
+        and ((config.facts is None and not config.env) or (Path(config.out) / WEIGHTS).exists())
+    ):
+        return ask(config, Path(config.out), None if config.facts is None else read_facts(config.facts))
     problem = load_problem(config)
     depths = [config.steps] if config.steps else problem.depths
     problem.check_size(max(depths), config.rank, config.batch)
@@ -117,10 +123,9 @@ def load_problem(config: Config) -> "Problem":
 
     if config.env:
         return TaskInstances(config.env, parse_assignments(config.env_arg), config.examples, config.seed)
-    assert config.facts
     if config.target:
         return HeldOutEntities(read_facts(config.facts), config.target, config.min_precision, config.seed)
-    return LinkPrediction(Path(config.facts).resolve().stem, read_splits(config.facts), config.seed)
+    return LinkPrediction(name_of(config.facts), read_splits(config.facts), config.seed)
 
 
 def ask(config: Config, run: Path, facts: Facts | None = None) -> dict[str, Any]:
@@ -133,7 +138,7 @@ def ask(config: Config, run: Path, facts: Facts | None = None) -> dict[str, Any]
     with limit_threads(config.threads):
         answers = answering.answer(model, own_facts, facts or own_facts, config.query, config.top)
     report.show_answers(Display(config.quiet), config.query, answers)
-    return {"answers": answers}
+    return Summary({"answers": answers}, run)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """A machine that learnt a relation of one database, applied to another."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from agents.neighbourhoods import inference
@@ -15,6 +14,7 @@ from agents.runs.folder import open_run
 from agents.runs.options import Options, check_range
 from frgr_gym import InputError
 from frgr_gym.facts import Facts, read_facts
+from frgr_gym.facts.sources import describe, name_of
 from frgr_gym.support.wording import listed
 
 NOTES = {
@@ -28,7 +28,7 @@ NOTES = {
 @dataclass(kw_only=True)
 class Application(Options):
     run: str
-    facts: Path
+    facts: Any
     n: int | None = None
     device: str = "cpu"
     quiet: bool = False
@@ -43,11 +43,11 @@ def apply(config: Application) -> dict[str, Any]:
     policy = load_policy(config.run, config.device)
     schema, extent = _saved(policy, config)
     facts = read_facts(config.facts)
-    _check_columns(schema, facts, config.facts)
+    _check_columns(schema, facts, describe(config.facts))
     inputs = Facts({name: facts[name] for name in schema.relations if facts.get(name)})
     if not inputs:
         raise InputError(
-            f"{config.facts} has none of the relations that this machine reads: {listed(schema.relations)}. "
+            f"This machine reads {listed(schema.relations)}, and none of the relations is in {describe(config.facts)}. "
             f"It has {listed(facts)}. Name them alike."
         )
     gaps = {
@@ -67,7 +67,7 @@ def apply(config: Application) -> dict[str, Any]:
         if given:
             test = inference.score({*graph.names, *facts.entities}, given, inferred, reached)
             inference.show(display, schema.target, {"all": test})
-        with open_run("evaluate", f"{schema.target}-{Path(config.facts).resolve().stem}", config) as run:
+        with open_run("evaluate", f"{schema.target}-{name_of(config.facts)}", config) as run:
             counts = inference.write(run.path, display, graph, given, inferred)
             return run.save_summary(
                 {"target": schema.target, "config": config.as_json(), **gaps, **counts, "test": test}
@@ -82,7 +82,7 @@ def _saved(policy: Policy, config: Application) -> tuple[Schema, Extent]:
     return Schema.from_json(policy.origin["schema"]), Extent(config.n or extent["nearest"], routes, extent["ends_only"])
 
 
-def _check_columns(schema: Schema, facts: Facts, path: Path) -> None:
+def _check_columns(schema: Schema, facts: Facts, path: str) -> None:
     """A relation under a slightly different name, or with other columns, must not pass for an empty one."""
     wanted = schema.relations | {schema.target: schema.arity}
     unknown = {name.casefold(): name for name in facts if name not in wanted}

@@ -47,12 +47,6 @@ class Schema:
 
     @classmethod
     def of(cls, inputs: Facts, target: str, labels: list[Fact], roles: bool) -> Self:
-        for name in inputs:
-            if inputs.arity(name) > MAX_ARITY:
-                raise InputError(
-                    f"{name!r} has {inputs.arity(name)} columns, and a logic machine reads at most {MAX_ARITY}. "
-                    "Split it, or leave it out with --without."
-                )
         if len(inputs) > MAX_RELATIONS:
             raise InputError(f"There are {len(inputs):,} relations, and the limit is {MAX_RELATIONS}. Keep fewer.")
         predicates = [

@@ -25,8 +25,8 @@ from agents.training.loop import Loop
 from agents.training.options import FactsOptions
 from frgr_gym import InputError, Signature
 from frgr_gym.core.signature import OBJECT
-from frgr_gym.facts import Fact, Facts, read_facts, write_facts
-from frgr_gym.support.wording import listed
+from frgr_gym.facts import Fact, Facts, write_facts
+from frgr_gym.facts.sources import read_target
 
 CALIBRATION_SUBGRAPHS, CALIBRATION_TUPLES = 32, 2048  # the tuples are those of one subgraph
 HELD_OUT = "held out"
@@ -219,14 +219,6 @@ class FactsTraining(Loop):
 
 
 def prepare_facts(config: FactsOptions) -> FactsTraining:
-    assert config.facts is not None
-    facts = read_facts(config.facts)
-    if config.target is None:
-        raise InputError(f"Name the relation to learn with --target: {listed(facts)}.")
-    given, inputs = facts.require(config.target), facts.without(config.target, *config.without)
-    if len(given[0]) > MAX_ARITY:
-        raise InputError(f"{config.target!r} has {len(given[0])} columns, and the limit is {MAX_ARITY}. Split it.")
-    if not inputs.size:
-        raise InputError(f"{config.target!r} is learnt from the other relations, and there are none. Add some.")
+    inputs, target, given = read_target(config.facts, config.target, MAX_ARITY, config.without)
     with limit_threads(config.threads):
-        return FactsTraining(config, inputs, config.target, given)
+        return FactsTraining(config, inputs, target, given)

@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 from agents.runs import files
 from agents.runs.metrics import Metrics
 from agents.runs.options import Options, flag, meaning
+from agents.runs.summary import Summary
 from frgr_gym import InputError
 from frgr_gym.support.atomic import PARTIAL, write_atomically
 
@@ -67,7 +68,7 @@ class Run:
         """Write summary.json, and return it as it reads back."""
         text = files.to_json(summary, indent=2)
         self.write(SUMMARY, text + "\n")
-        return json.loads(text)
+        return Summary(json.loads(text), self.path)
 
     def write(self, name: str, content: str | bytes) -> None:
         """Write any other file of the run, such as program.dl."""

@@ -1,6 +1,7 @@
 """The options that every learner takes, and the checks that its own options share."""
 
 import ast
+import copy
 import dataclasses
 import json
 import math
@@ -13,10 +14,19 @@ import tyro
 
 from agents.runs.conforming import conform
 from frgr_gym import InputError
+from frgr_gym.facts.sources import describe
 from frgr_gym.support import checks
 
 Assignments = Annotated[tuple[str, ...], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="KEY=VALUE")]
 """The type of a repeatable option: `env_arg: Assignments = ()`. `parse_assignments` reads its value."""
+
+FactsOption = Annotated[
+    Any,
+    tyro.constructors.PrimitiveConstructorSpec(
+        1, "PATH", lambda words: Path(*words), lambda _: True, lambda x: [str(x)]
+    ),
+]
+"""The type of `facts`: a path on the command line, and from Python whatever `read_facts` takes."""
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -37,7 +47,10 @@ class Options:
 
     def as_json(self) -> dict[str, Any]:
         """The options as they read back from a JSON file."""
-        return json.loads(json.dumps(dataclasses.asdict(self), default=str))
+        shown = copy.copy(self)
+        if (facts := getattr(self, "facts", None)) is not None:
+            vars(shown)["facts"] = describe(facts)
+        return json.loads(json.dumps(dataclasses.asdict(shown), default=str))
 
 
 def flag(option: str) -> str:

@@ -2,10 +2,9 @@
 
 import json
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import Any, Literal
 
-from agents.runs.options import Assignments, Options, check_range, parse_assignments, task_arguments
+from agents.runs.options import Assignments, FactsOption, Options, check_range, parse_assignments, task_arguments
 from agents.training.recipes import Recipe
 from frgr_gym import InputError
 
@@ -88,9 +87,9 @@ class MachineOptions(Options):
 
 @dataclass(kw_only=True)
 class FactsOptions(MachineOptions):
-    facts: Path | None = None
+    facts: FactsOption = None
     """Your own data, in place of --env: a file of triples, a folder of such files, or a file for each relation. --n
-    is then how many of an entity's nearest the machine sees with it, and --examples counts entities."""
+    is then the number of nearest entities in each subgraph, and --examples counts entities."""
     target: str | None = None
     """The relation of --facts to learn from the others."""
     without: tuple[str, ...] = ()

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -15,8 +15,9 @@ from frgr_gym.facts.rdf import RDF_SUFFIXES, read_rdf
 from frgr_gym.facts.spelling import check_spelling
 from frgr_gym.facts.tables import holds_one_relation, read_tuples
 from frgr_gym.facts.triples import read_triples
-from frgr_gym.facts.values import as_triples, by_relation, is_frame
+from frgr_gym.facts.values import Fact, as_triples, by_relation, is_frame
 from frgr_gym.support.errors import InputError
+from frgr_gym.support.wording import listed
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -34,6 +35,22 @@ def read_splits(source: Source) -> dict[str, Facts]:
     return _read(source)[0]
 
 
+def read_target(
+    source: Source, target: str | None, max_arity: int, without: Collection[str] = ()
+) -> tuple[Facts, str, list[Fact]]:
+    """For learning one relation from the others: those others, and the target's name and facts."""
+    facts = read_facts(source)
+    if target is None:
+        raise InputError(f"Name the relation to learn with --target: {listed(facts)}.")
+    given, inputs = facts.require(target), facts.without(target, *without)
+    if not inputs.size:
+        raise InputError(f"{target!r} is learnt from the other relations, and there are none. Add some.")
+    for name in (target, *inputs):
+        if (arity := facts.arity(name)) > max_arity:
+            raise InputError(f"{name!r} has {arity} columns, and the limit is {max_arity}. Split it, or leave it out.")
+    return inputs, target, given
+
+
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
@@ -45,7 +62,7 @@ def name_of(source: Source) -> str:
 
 def describe(source: Source) -> str:
     """For a message, and for a run's saved options."""
-    return str(source) if is_path(source) else f"the {'DataFrame' if is_frame(source) else 'mapping'} given"
+    return str(Path(str(source))) if is_path(source) else f"the {'DataFrame' if is_frame(source) else 'mapping'} given"
 
 
 def _read(source: Source) -> tuple[dict[str, Facts], Facts]:
