@@ -2,8 +2,10 @@
 
 FOLDER holds the IPC 2023 learning track: DOMAIN/domain.pddl, DOMAIN/testing/SIZE/p01.pddl and solutions/. A case is
 the middle test problem of a domain and size. Reading goes from the two paths to the initial state. A step finds the
-applicable actions, draws one and applies it; a walk starts afresh after 100 steps or at a dead end. Each library runs
-a case in its own process, in turn, and is timed in processor time after one read and one step that warm it up.
+applicable actions, draws one and applies it; a walk starts afresh at a dead end, or after 100 steps, or after as many
+as plado had time for. Our sequence of actions is lazy, so a step is also timed with all of them put in a list, as
+plado's are. Each library runs a case in its own process, in turn, and is timed in processor time after one read and
+one step that warm it up.
 """
 
 import math
@@ -12,7 +14,9 @@ import random
 import resource
 import statistics
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +28,8 @@ from frgr_gym.pddl import problem_files, read_domain, read_problem
 
 SIZES = ("easy", "medium", "hard")
 WALK = 100
-SECONDS = 0.5  # for each figure, unless one call takes longer
-PLADO_STEP_SECONDS, PLADO_BYTES = 20, 3 << 30  # past either, plado's first step is given up
+SECONDS = 0.25  # for each figure, unless one call takes longer
+PLADO_STEP_SECONDS, PLADO_BYTES = 10, 2 << 30  # past either, plado's first step is given up
 
 
 class Ours:
@@ -35,6 +39,12 @@ class Ours:
 
     def prepare(self) -> None:
         """Nothing: the first step plans the joins."""
+
+
+class Listed(Ours):
+    def prepare(self) -> None:
+        lazy = self.applicable
+        self.applicable = lambda state: list(lazy(state))
 
 
 class Plado:
@@ -54,36 +64,36 @@ class Plado:
         self.apply = lambda state, action: successors(state, action)[0][0]
 
 
-def walk(library: Any) -> Iterator[None]:
+def walk(library: Any, length: int = WALK) -> Iterator[None]:
     choose, applicable, apply = random.Random(0).choice, library.applicable, library.apply
     while True:
         state = library.initial
-        for _ in range(WALK):
+        for _ in range(length):
             if not (actions := applicable(state)):
                 break
             state = apply(state, choose(actions))
             yield
 
 
-def seconds_a_call(job: Callable[[], object]) -> float:
-    """The first call warms up, and counts only if it takes seconds."""
+def seconds_a_call(job: Callable[[], object]) -> tuple[float, int]:
+    """With the number of calls made. The first warms up, and counts only if it takes seconds."""
     start = time.process_time()
     job()
     if (first := time.process_time() - start) > 2:
-        return first
+        return first, 1
     start, calls = time.process_time(), 0
     while (spent := time.process_time() - start) < SECONDS:
         batch = 1 + calls // 4
         for _ in range(batch):
             job()
         calls += batch
-    return spent / calls
+    return spent / calls, 1 + calls
 
 
-def measure(kind: type, domain: Path, file: Path, results: Any) -> None:
-    """Sends the seconds of a read, then those of a step."""
+def measure(kind: type, domain: Path, file: Path, length: int, results: Any) -> None:
+    """Sends the seconds of a read, then those of a step with the number of steps."""
     made: list[Any] = [None]
-    results.send(seconds_a_call(lambda: made.__setitem__(0, kind(domain, file))))
+    results.send(seconds_a_call(lambda: made.__setitem__(0, kind(domain, file)))[0])
     made[0].prepare()
     if kind is Plado:
         used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
@@ -91,24 +101,24 @@ def measure(kind: type, domain: Path, file: Path, results: Any) -> None:
         resource.setrlimit(resource.RLIMIT_CPU, (math.ceil(time.process_time()) + PLADO_STEP_SECONDS,) * 2)
     start = time.process_time()
     try:
-        results.send((seconds_a_call(walk(made[0]).__next__), True))
+        results.send(seconds_a_call(walk(made[0], length).__next__))
     except MemoryError:
-        results.send((time.process_time() - start, False))
+        results.send((time.process_time() - start, 0))
 
 
-def timed(kind: type, domain: Path, file: Path) -> tuple[float, float, bool]:
-    """The seconds of a read and of a step, and whether the step finished; if not, its time is a lower bound."""
+def timed(kind: type, domain: Path, file: Path, length: int) -> tuple[float, float, int]:
+    """The seconds of a read and of a step, and how many steps were made; if none, the time spent on them."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
-    process = multiprocessing.get_context("fork").Process(target=measure, args=(kind, domain, file, sender))
+    process = multiprocessing.get_context("fork").Process(target=measure, args=(kind, domain, file, length, sender))
     process.start()
     sender.close()
     read = receiver.recv()
     try:
-        step, finished = receiver.recv()
+        step, steps = receiver.recv()
     except EOFError:
-        step, finished = PLADO_STEP_SECONDS, False
+        step, steps = PLADO_STEP_SECONDS, 0
     process.join()
-    return read, step, finished
+    return read, step, steps
 
 
 def compare(domains: list[Path]) -> None:
@@ -118,18 +128,26 @@ def compare(domains: list[Path]) -> None:
     cases = [(domain, f"{size}/p15") for domain in domains for size in SIZES]
     largest = max((file for domain in domains for file in problem_files(domain)), key=lambda file: file.stat().st_size)
     cases.append((largest.parents[2], f"{largest.parent.name}/{largest.stem}"))
-    header("domain", "problem", "read, ms", "plado", "ratio", "step, µs", "plado", "ratio", labels=2)
-    reads, steps = [], []
+    header("domain", "problem", "read, ms", "plado", "ratio", "step, µs", "plado", "ratio", "listed", labels=2)
+    ratios: dict[tuple[str, str], list[float]] = defaultdict(list)
     for domain, name in cases:
         files = domain / "domain.pddl", domain / "testing" / f"{name}.pddl"
-        (read, step, _), (its_read, its_step, finished) = timed(Ours, *files), timed(Plado, *files)
-        reads.append(its_read / read)
-        steps += [its_step / step] * (finished and name.endswith("p15"))
-        stepping = (its_step * 1e6, its_step / step) if finished else (f"none in {its_step:.0f} s", "")
-        row(domain.name, name, read * 1e3, its_read * 1e3, reads[-1], step * 1e6, *stepping)
-    for what, ratios in (("Reading", reads[:-1]), ("Stepping", steps)):
-        mean = statistics.geometric_mean(ratios)
-        print(f"\n{what}: a geometric mean of {mean:.1f} on {len(ratios)} cases, and {min(ratios):.1f} at the least.")
+        its_read, its_step, finished = timed(Plado, *files, WALK)
+        length = min(finished or WALK, WALK)
+        read, step, _ = timed(Ours, *files, length)
+        found = {"reading": its_read / read}
+        if finished:
+            found |= {"stepping": its_step / step, "listed": its_step / timed(Listed, *files, length)[1]}
+        plado = its_step * 1e6 if finished else f"none in {its_step:.0f} s"
+        reading = read * 1e3, its_read * 1e3, found["reading"]
+        row(domain.name, name, *reading, step * 1e6, plado, found.get("stepping", ""), found.get("listed", ""))
+        if name.endswith("p15"):
+            for what, size in product(found, (name.split("/")[0], "all")):
+                ratios[what, size].append(found[what])
+    header("geometric mean of the ratios", *SIZES, "all", "least", "cases")
+    for what in ("reading", "stepping", "listed"):
+        means = [statistics.geometric_mean(ratios[what, size]) for size in (*SIZES, "all")]
+        row(what, *means, min(ratios[what, "all"]), len(ratios[what, "all"]))
 
 
 def check_all(folder: Path, domains: list[Path]) -> None:
