@@ -2,12 +2,14 @@
 
 import operator
 from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
 from typing import Any, NamedTuple, overload
 
 import numpy as np
 
 from frgr_gym.core.atoms import NO_OBJECT
 from frgr_gym.pddl.joins import MOST_CELLS, combinations
+from frgr_gym.support.checks import integer
 from frgr_gym.support.errors import InputError
 
 _CHUNK = 4096  # how many actions an iterator makes at a time
@@ -83,10 +85,11 @@ class Actions(Sequence[Action]):
         return Action(names, combinations(self._table, self._parts, names.width, place, place + 1))
 
     def __iter__(self) -> Iterator[Action]:
-        for start in range(0, self._length, _CHUNK):
-            rows = combinations(self._table, self._parts, self._names.width, start, min(start + _CHUNK, self._length))
-            for row in rows[:, None]:
-                yield Action(self._names, row)
+        return chain.from_iterable(map(self._chunk, range(0, self._length, _CHUNK)))
+
+    def _chunk(self, start: int) -> Iterator[Action]:
+        rows = combinations(self._table, self._parts, self._names.width, start, min(start + _CHUNK, self._length))
+        return map(Action, repeat(self._names, len(rows)), rows[:, None])
 
     def __repr__(self) -> str:
         return f"<Actions {', '.join(map(str, self[:5]))}{', …' * (self._length > 5)}: {self._length:,} in all>"
@@ -94,7 +97,8 @@ class Actions(Sequence[Action]):
     def rows(self, most: int | None = None) -> np.ndarray:
         """As the int32 rows of `AtomBatch.actions`: all of them, or up to `most` in runs that are evenly spaced."""
         if most is not None and self._length > most:
-            run, width = min(most, _CHUNK), self._names.width
+            width = self._names.width
+            run = min(integer("The number of rows", most, 1, MOST_CELLS // width), _CHUNK)
             starts = [self._length * i // (most // run) for i in range(most // run)]
             return np.concatenate([combinations(self._table, self._parts, width, at, at + run) for at in starts])
         if self._length * self._names.width > MOST_CELLS:

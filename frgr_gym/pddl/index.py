@@ -78,8 +78,8 @@ class Index:
                     free[fluent] += rotations << self.digit * arity
             if max(free) > (MOST_CODES if listed else MOST_BITS):
                 raise InputError(
-                    f"{description.file} is too large: with {len(description.objects):,} objects and predicates of "
-                    f"arity up to {max(arities)}, its possible atoms cannot be numbered. Use fewer objects."
+                    f"{description.file} is too large: with {len(description.objects):,} objects and up to "
+                    f"{max(arities)} arguments to a predicate, its possible atoms cannot be numbered. Use fewer."
                 )
         return [relations[number] for number in range(len(arities))], list_starts
 

@@ -1,6 +1,7 @@
 """A planning problem: its states, and the actions that lead from one to the next."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -105,7 +106,7 @@ class Problem:
     def apply(self, state: State, action: Action) -> State:
         """The state after an action, which must be applicable. If it both deletes and adds an atom, the atom holds."""
         if type(action) is not Action or (action._names is not self._names and action._names != self._names):
-            raise InputError(f"{show(action)} is no action of this problem. Take one from `applicable` or `action`.")
+            raise _foreign(action)
         steps, parts = self._successors
         store = joins.successor(steps, parts, self._static, state._store, self._index.goals, action._row)
         if not len(store):
@@ -215,12 +216,21 @@ class Problem:
         return int(total) if total.is_integer() else total
 
     def shorten(self, plan: Sequence[Action]) -> list[Action]:
-        """A valid plan without the steps that it does not need. The work is bounded, so some may remain."""
+        """A valid plan without the steps that it does not need, at no higher cost. The work is bounded, so some may
+        remain.
+        """
+        for action in plan:
+            if type(action) is not Action or action._names != self._names:
+                raise _foreign(action)
         if not plan or self._description.goal.excluded:
             return list(plan)
         rows = np.concatenate([action._row for action in plan])
         kept = shortened(*self._successors, self._static, self.initial._store, self._index.goals, rows)
-        return [Action(self._names, row) for row in kept[:, None]]
+        shorter = [Action(self._names, row) for row in kept[:, None]]
+        with suppress(InputError):  # a step that joins two others may cost more than both, or have no cost given
+            if sum(map(self.cost, shorter)) <= sum(map(self.cost, plan)):
+                return shorter
+        return list(plan)
 
     @cached_property
     def _planner(self) -> Planner:
@@ -275,6 +285,10 @@ class Problem:
         name = "=" if literal.predicate == EQUALITY else self.signature.predicates[literal.predicate].name
         atom = self._text(name, [objects[term] if term >= 0 else ~term for term in literal.terms])
         return f"{f'(not {atom})' if literal.negated else atom} does not hold"
+
+
+def _foreign(action: object) -> InputError:
+    return InputError(f"{show(action)} is no action of this problem. Take one from `applicable` or `action`.")
 
 
 def _number(what: str, given: Any, numbers: dict[str, int]) -> int:

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -17,6 +18,7 @@ from frgr_gym.support.compiled import kernel
 
 _SECTIONS = (":domain", ":requirements", ":objects", ":init", ":goal", ":metric", ":length")
 
+_RUN = 1 << 15  # in characters
 _INIT = re.compile(r"\(\s*+:init(?=[\s(])((?:[^()]*+\((?:[^()]*+\([^()]*+\))*+[^()]*+\))*+)\s*+\)")
 _VALUE = re.compile(r"(\(\s*+=\s*+\([^()]*+\)[^()]*+\))")
 
@@ -94,12 +96,12 @@ def _init(formulas: Formulas, section: Group) -> tuple[np.ndarray, dict[tuple[st
 
 def _in_bulk(description: Description, text: str) -> np.ndarray | None:
     """The rows of a run of plain atoms, or None if it is anything else."""
-    domain, words = description.domain, tokens(text)
+    domain = description.domain
     # A name may be both an object's and a predicate's. Objects come first, so that their words keep their numbers.
     vocabulary = dict.fromkeys([*description.objects, "(", ")", *domain.predicates])
     numbers = {word: number for number, word in enumerate(vocabulary)}
     try:
-        numbered = np.fromiter(map(numbers.__getitem__, words), np.int32, len(words))
+        numbered = np.concatenate([np.fromiter(map(numbers.__getitem__, run), np.int32) for run in _runs(text)])
     except KeyError:
         return None
     kinds = {kind: number for number, kind in enumerate(domain.subtypes)}
@@ -113,6 +115,15 @@ def _in_bulk(description: Description, text: str) -> np.ndarray | None:
     object_kinds = np.array([kinds[kind] for kind in description.objects.values()], np.int64)
     rows, sound = _rows(numbered, declared, fits, object_kinds)
     return rows if sound else None
+
+
+def _runs(text: str) -> Iterator[list[str]]:
+    """The tokens a few thousand at a time, since all of them at once would take ten times the text's memory."""
+    start = 0
+    while end := text.find(")", start + _RUN) + 1:
+        yield tokens(text[start:end])
+        start = end
+    yield tokens(text[start:])
 
 
 @kernel

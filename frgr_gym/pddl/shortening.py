@@ -19,7 +19,7 @@ MOST_REPAIRS = 2  # for each step left out
 def shortened(
     steps: np.ndarray, parts: np.ndarray, static: np.ndarray, initial: np.ndarray, goals: np.ndarray, plan: np.ndarray
 ) -> np.ndarray:
-    """The rows of the shorter plan. One that is not valid comes back as it is."""
+    """The rows of the shorter plan. One with a step that is not applicable comes back as it is."""
     trial, work = plan.copy(), 0
     state, place, stale = initial, 0, True
     hashes, most_unmet = np.empty(len(plan) + 1, np.int64), np.empty(len(plan) + 1, np.int64)

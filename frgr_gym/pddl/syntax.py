@@ -56,8 +56,10 @@ def undeclared(what: str, item: str | Group, known: Collection[str], group: Grou
 
 
 def brief(item: str | Group) -> str:
+    """The start of an item's text, with invisible characters spelt out."""
     text = str(item)
-    return text if len(text) <= 80 else f"{text[:80]}…"
+    text = text if len(text) <= 80 else f"{text[:80]}…"
+    return text if text.isprintable() else repr(text)[1:-1]
 
 
 def read_text(file: File) -> str:
@@ -65,9 +67,9 @@ def read_text(file: File) -> str:
     if not isinstance(file, str | PathLike):
         raise InputError(f"A PDDL file must be given by its path, but this is {show(file)}.")
     try:
-        if (size := Path(file).stat().st_size) > MOST_BYTES:
+        if (size := (path := Path(file)).stat().st_size) > MOST_BYTES:
             raise InputError(f"{file} has {size:,} bytes, but a PDDL file may have at most {MOST_BYTES:,}.")
-        text = Path(file).read_text(encoding="utf-8-sig", errors="backslashreplace")
+        text = path.read_text(encoding="utf-8-sig", errors="backslashreplace")
     except OSError as error:
         raise InputError(f"{brief(str(file))} cannot be read: {error.strerror}. Give a PDDL file's path.") from None
     if "\0" in text:

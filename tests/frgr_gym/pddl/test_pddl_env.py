@@ -117,6 +117,12 @@ def test_the_vector_environment_is_its_single_ones(files, observation, actions, 
         assert np.array_equal(info["action_mask"], expected_info["action_mask"])
 
 
+def test_the_vector_environment_takes_a_time_limit(files):
+    envs = gym.make_vec("frgr/PDDL-v0", 2, max_episode_steps=2, **files("library"))
+    envs.reset(seed=0)
+    assert [envs.step([0, 0])[3].tolist() for _ in range(2)] == [[False, False], [True, True]]
+
+
 def test_an_instance_is_one_of_the_problems(files):
     env = make(**files("library"))
     assert {env.reset(seed=seed) and env.instance["problem"][-7:] for seed in range(20)} == {

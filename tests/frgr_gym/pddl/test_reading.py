@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from frgr_gym import InputError
-from frgr_gym.pddl import problem_files, read_domain, syntax
+from frgr_gym.pddl import formulas, problem_files, read_domain, syntax
 from tests.frgr_gym.pddl.textbook import Textbook, true_atoms, words
 
 MUTANTS = int(os.environ.get("PDDL_MUTANTS", "400"))  # raise it for a longer search
@@ -18,6 +18,8 @@ HABITS = {
     "comments": lambda text: text.replace("\n", " ; (:init (é) ))\n").encode("latin-1"),
     "no spaces": lambda text: re.sub(r" +(?=[?(])|(?<= -) ", "", text),
     "loose": lambda text: re.sub(";.*", "", text).replace("(", "(\n\t").replace(")", " ) "),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
+    "long :init": lambda text: text.replace("(:init", "(:init" + " (hands-free)" * 6000),
     "no requirements": lambda text: re.sub(r"\(:requirements.*", "", text),
     "Lisp": lambda text: '(in-package "PDDL")\n' + text,
     "repeated variable": lambda text: text.replace("(lies ?b - book ?p - place)", "(lies ?x - book ?x - place)"),
@@ -56,6 +58,7 @@ def test_the_barest_domain_and_a_name_with_three_meanings(read):
     [
         ("(lies novel shelf))\n", "(lise novel shelf))\n", "problem.pddl, line 6: There is no predicate lise. Did you"),
         ("(lies atlas desk)", "(lies atlas\ndeks)", "line 6: There is no object or constant deks. Did you mean desk"),
+        ("(lies atlas desk)", "(lies atlas desk\u200b)", "line 5: There is no object or constant desk\\u200b."),
         ("(lies atlas desk)", "(lies desk atlas)", "line 5: In (lies desk atlas), desk has the type place, but must"),
         ("(lies atlas desk)", "(lies atlas)", "line 5: lies takes 2 arguments"),
         ("(lies atlas desk)", "(lies atlas desk desk)", "line 5: lies takes 2 arguments"),
@@ -102,6 +105,15 @@ def test_files_that_cannot_be_read(read, library, tmp_path, monkeypatch):
             read_domain(file)
     with pytest.raises(InputError, match="cannot be numbered"):
         read(library[0].replace("(:predicates", f"(:predicates (wide{' ?x' * 40})"), library[1])
+    for old, new, message in [
+        ("(:types", "(:types" + "".join(f" t{n}" for n in range(1000)), "at most 1,000 types"),
+        ("(?from", "(?from" + "".join(f" ?v{n}" for n in range(200)), "at most 200 variables"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read(library[0].replace(old, new), library[1])
+    monkeypatch.setattr(formulas, "MOST_OBJECTS", 3)
+    with pytest.raises(InputError, match="line 3: A problem may have at most 3 objects"):
+        read(*library)
     monkeypatch.setattr(syntax, "MOST_BYTES", 100)
     with pytest.raises(InputError, match="at most 100"):
         read(*library)

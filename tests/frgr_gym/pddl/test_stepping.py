@@ -1,6 +1,6 @@
 import os
 import random
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 import pytest
@@ -91,6 +91,9 @@ def test_random_domains_step_as_the_textbook_says(read):
             assert sorted(map(words, actions)) == sorted(book.applicable(atoms)), texts
             assert list(actions) == actions[:] == [a for schema in schemas for a in problem.applicable(state, schema)]
             assert set(actions) <= possible
+            for first, name in enumerate(problem.objects):
+                expected = [str(a) for a in actions if len(a.objects) > 1 and a.objects[0] == first]
+                assert sorted(map(str, problem.starting_with(state, name))) == sorted(expected), texts
             if not actions:
                 break
             action = rng.choice(actions)
@@ -138,6 +141,12 @@ def test_a_trillion_actions_are_counted_and_indexed_without_being_listed(read):
     assert len(actions) == 10**12 and str(actions[1_002_003_004]) == "(go o1 o2 o3 o4)"
     assert actions[-1].objects == (999,) * 4 and problem.possible_actions(10**6) is None
     assert len(problem.arguments(problem.apply(problem.initial, actions[0]), 0, (5, 6))) == 999
+    assert len(problem.starting_with(problem.initial, 7)) == 10**9
+    for most, starts in [(5, [0]), (4096, [0]), (10_000, [0, 10**12 // 2])]:
+        places = actions.rows(most)[:, 1:] @ [10**9, 10**6, 10**3, 1]
+        assert places.tolist() == [start + step for start in starts for step in range(min(most, 4096))]
+    assert np.array_equal(problem.action_of_row(actions.rows(5)[4]).objects, actions[4].objects)
+    assert list(islice(actions, 4090, 4100)) == actions[4090:4100]
     with pytest.raises(InputError, match="too many for one array"):
         actions.rows()
     with pytest.raises(IndexError):
@@ -154,6 +163,9 @@ def test_misuse_is_explained(read, library, examples):
         (lambda: problem.apply(other.initial, walk), "belongs to another problem"),
         (lambda: other.apply(other.initial, walk), "no action of this problem"),
         (lambda: problem.apply(state, 0), "no action of this problem"),
+        (lambda: other.shorten([walk]), "no action of this problem"),
+        (lambda: problem.starting_with(state, "dsek"), "Did you mean desk"),
+        (lambda: problem.applicable(state).rows(0), "number of rows must be"),
         (lambda: problem.action("wakl", [0, 3]), "Did you mean walk"),
         (lambda: problem.action(0, [0, 4]), "from 0 to 3"),
         (lambda: problem.action(0, [0]), "takes 2 objects"),
