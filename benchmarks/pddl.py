@@ -4,10 +4,10 @@ FOLDER holds the IPC 2023 learning track: DOMAIN/domain.pddl, DOMAIN/testing/SIZ
 the middle test problem of a domain and size. Reading goes from the two paths to the initial state. A step finds the
 applicable actions, draws one and applies it; a walk starts afresh at a dead end, or after 100 steps, or after as many
 as plado had time for. Our sequence of actions is lazy, so a step is also timed with all of them put in a list, as
-plado's are. Each library runs a case in its own process, in turn, and is timed in processor time after one read and
-one step that warm it up.
+plado's are. Each library runs a case in its own process, in turn, and is timed in processor time.
 """
 
+import gc
 import math
 import multiprocessing
 import random
@@ -16,15 +16,16 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
 import tyro
 
 from benchmarks.markdown import header, row
 from frgr_gym import InputError
-from frgr_gym.pddl import problem_files, read_domain, read_problem
+from frgr_gym.pddl import Problem, problem_files, read_domain, read_problem
 
 SIZES = ("easy", "medium", "hard")
 WALK = 100
@@ -75,25 +76,35 @@ def walk(library: Any, length: int = WALK) -> Iterator[None]:
             yield
 
 
-def seconds_a_call(job: Callable[[], object]) -> tuple[float, int]:
-    """With the number of calls made. The first warms up, and counts only if it takes seconds."""
+def seconds_a_call(job: Callable[[], object]) -> float:
+    """The first call warms up, and counts only if it takes seconds."""
     start = time.process_time()
     job()
     if (first := time.process_time() - start) > 2:
-        return first, 1
+        return first
     start, calls = time.process_time(), 0
     while (spent := time.process_time() - start) < SECONDS:
         batch = 1 + calls // 4
         for _ in range(batch):
             job()
         calls += batch
-    return spent / calls, 1 + calls
+    return spent / calls
+
+
+def seconds_a_step(library: Any, length: int) -> tuple[float, int]:
+    """With the length of the walks. Only whole ones count, since their first steps may have far more actions."""
+    walking, start = walk(library, length), time.process_time()
+    if isinstance(library, Plado):
+        for steps, _ in enumerate(islice(walking, length), 1):
+            if (spent := time.process_time() - start) > SECONDS:
+                return spent / steps, steps
+    return seconds_a_call(lambda: list(islice(walking, length))) / length, length
 
 
 def measure(kind: type, domain: Path, file: Path, length: int, results: Any) -> None:
-    """Sends the seconds of a read, then those of a step with the number of steps."""
+    """Sends the seconds of a read, then those of a step with the length of the walks."""
     made: list[Any] = [None]
-    results.send(seconds_a_call(lambda: made.__setitem__(0, kind(domain, file)))[0])
+    results.send(seconds_a_call(lambda: made.__setitem__(0, kind(domain, file))))
     made[0].prepare()
     if kind is Plado:
         used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
@@ -101,13 +112,13 @@ def measure(kind: type, domain: Path, file: Path, length: int, results: Any) -> 
         resource.setrlimit(resource.RLIMIT_CPU, (math.ceil(time.process_time()) + PLADO_STEP_SECONDS,) * 2)
     start = time.process_time()
     try:
-        results.send(seconds_a_call(walk(made[0], length).__next__))
+        results.send(seconds_a_step(made[0], length))
     except MemoryError:
         results.send((time.process_time() - start, 0))
 
 
 def timed(kind: type, domain: Path, file: Path, length: int) -> tuple[float, float, int]:
-    """The seconds of a read and of a step, and how many steps were made; if none, the time spent on them."""
+    """The seconds of a read and of a step, and the length of the walks, which is 0 if the first step was given up."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
     process = multiprocessing.get_context("fork").Process(target=measure, args=(kind, domain, file, length, sender))
     process.start()
@@ -125,6 +136,7 @@ def compare(domains: list[Path]) -> None:
     first = domains[0] / "domain.pddl", domains[0] / "testing/easy/p01.pddl"
     next(walk(Ours(*first)))  # so that every process starts with both libraries loaded
     Plado(*first).prepare()
+    gc.freeze()  # or plado's many allocations would pay for collections among the objects of our imports
     cases = [(domain, f"{size}/p15") for domain in domains for size in SIZES]
     largest = max((file for domain in domains for file in problem_files(domain)), key=lambda file: file.stat().st_size)
     cases.append((largest.parents[2], f"{largest.parent.name}/{largest.stem}"))
@@ -133,7 +145,7 @@ def compare(domains: list[Path]) -> None:
     for domain, name in cases:
         files = domain / "domain.pddl", domain / "testing" / f"{name}.pddl"
         its_read, its_step, finished = timed(Plado, *files, WALK)
-        length = min(finished or WALK, WALK)
+        length = finished or WALK
         read, step, _ = timed(Ours, *files, length)
         found = {"reading": its_read / read}
         if finished:
@@ -150,36 +162,49 @@ def compare(domains: list[Path]) -> None:
         row(what, *means, min(ratios[what, "all"]), len(ratios[what, "all"]))
 
 
+def env_step_seconds(env: gym.Env[Any, Any]) -> float:
+    """The mean of some random steps, less the time to choose them."""
+    choose, spent, ended = random.Random(0).choice, 0.0, True
+    for _ in range(WALK):
+        if ended:
+            _, info = env.reset()
+        action = choose(info["action_mask"].view(bool).nonzero()[0])
+        start = time.process_time()
+        _, _, terminated, truncated, info = env.step(action)
+        spent, ended = spent + time.process_time() - start, terminated or truncated
+    return spent / WALK
+
+
+def is_valid(problem: Problem, plan: list[str]) -> bool:
+    try:
+        return problem.validate(plan) == len(plan)
+    except InputError:
+        return False
+
+
 def check_all(folder: Path, domains: list[Path]) -> None:
-    header("domain", "problems", "slowest read, s", "slowest step, µs", "valid plans", "cut plans", "of those, refused")
+    times = "slowest gym.make, s", "env.step, median µs", "slowest"
+    header("domain", "problems", *times, "valid plans", "cut plans", "of those, refused")
     for path in domains:
-        domain, reads, steps, valid, cuts, refused = read_domain(path / "domain.pddl"), [], [], 0, 0, 0
+        domain, loads, steps, valid, cuts = read_domain(path / "domain.pddl"), [], [], 0, []
         for file in problem_files(path / "testing"):
             start = time.process_time()
-            library = Ours(domain, file)  # type: ignore[arg-type]
-            reads.append(time.process_time() - start)
-            next(walking := walk(library))
-            start = time.process_time()
-            for _ in range(WALK):
-                next(walking)
-            steps.append((time.process_time() - start) / WALK)
+            env: Any = gym.make("frgr/PDDL-v0", domain=domain, problems=file)
+            loads.append(time.process_time() - start)
+            steps.append(env_step_seconds(env) * 1e6)
             for solution in (folder / "solutions" / file.relative_to(folder)).parent.glob(f"{file.stem}.*"):
-                problem = read_problem(domain, file)
+                problem = env.unwrapped.problem
                 plan = [line for line in solution.read_text().splitlines() if line.startswith("(")]
                 valid += problem.validate(solution) == len(plan)
-                for place in range(len(plan)):
-                    cuts += 1
-                    try:
-                        problem.validate(plan[:place] + plan[place + 1 :])
-                    except InputError:
-                        refused += 1
-        row(path.name, len(reads), f"{max(reads):.2f}", max(steps) * 1e6, valid, cuts, refused)
+                cuts += [is_valid(problem, plan[:place] + plan[place + 1 :]) for place in range(len(plan))]
+        slowest, median = f"{max(loads):.2f}", statistics.median(steps)
+        row(path.name, len(loads), slowest, median, max(steps), valid, len(cuts), cuts.count(False))
     print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB")
 
 
 def main(folder: Path, /, check: bool = False) -> None:
-    """With --check, plado is left out: every test problem is read and stepped, and every plan is validated, whole and
-    with each step cut in turn."""
+    """With --check, plado is left out: every test problem is made an environment and stepped, and every plan is
+    validated, whole and with each step cut in turn."""
     domains = sorted(file.parent for file in folder.glob("*/domain.pddl"))
     if not domains:
         raise SystemExit(f"{folder} has no DOMAIN/domain.pddl. Give the folder of the IPC 2023 learning track.")
