@@ -26,6 +26,14 @@ def frame(name, n, seed, steps, **arguments):
     return Image.fromarray(env.render())
 
 
+def pddl_frame():
+    folder = HERE.parents[1] / "examples" / "pddl" / "courier"
+    env = gym.make("frgr/PDDL-v0", domain=folder / "domain.pddl", problems=folder / "p2.pddl", render_mode="rgb_array")
+    _, info = env.reset(seed=0)
+    env.step(np.flatnonzero(info["action_mask"])[-1])
+    return Image.fromarray(env.render())
+
+
 def save(name, image):
     indexed(image).save(HERE / f"{name}.png", optimize=True)
 
@@ -38,6 +46,7 @@ if __name__ == "__main__":
     save("family", frame("IsUncle", 20, 0, 1))
     save("graph", frame("AdjacentToRed", 10, 1, 1))
     save("colouring", frame("colouring:example/Colouring-v0", 10, 1, 3))
+    save("pddl", pddl_frame())
     large = [frame("Sorting", 50, 0, 20), frame("Path", 50, 1, 3, distance=4)]
     large += [frame("BlocksWorld", 50, 1, 52), frame("HasSister", 50, 2, 1)]
     sheet = Image.new("RGB", (1600, 960))
