@@ -8,6 +8,7 @@ COMMANDS = {
     "reinforce": "train a network on a sequential task, from reward",
     "supervised": "train a network on a one-step task or your own facts, from labels",
     "evaluate": "test a run or a shipped policy at any size",
+    "extract": "turn a trained network into a short Datalog program, and check it",
     "sweep": "train on tasks × variants × seeds in parallel, and tabulate the results",
     "neural_lp": "learn chain rules from a knowledge graph",
     "difflog": "learn a Datalog program from examples",

@@ -49,13 +49,13 @@ class Config(Settings):
 
 
 def train(config: Config) -> Summary:
-    from agents.datalog.instances import one_step_task, score_at_both_sizes, training_examples
     from agents.relaxation.problem import Problem, from_examples
     from agents.relaxation.reading import read_problem
     from agents.relaxation.report import describe, wrong_tuples
     from agents.relaxation.synthesis import solve
     from agents.runs.display import Display
     from agents.runs.folder import open_run
+    from agents.training.rule_examples import one_step_task, score_at_both_sizes, training_examples
 
     started = time.perf_counter()
     arguments = parse_assignments(config.env_arg)

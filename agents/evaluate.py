@@ -16,7 +16,7 @@ class Config(Options):
     """Test a trained policy on fresh instances of any size."""
 
     run: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="RUN")] = field(kw_only=False)
-    """A run folder, or the name of a shipped policy such as Path."""
+    """A run folder, a program.dl, or the name of a shipped policy such as Path."""
     n: int | None = None
     """The size; by default the task's small and large test sizes."""
     episodes: int = 100

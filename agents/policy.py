@@ -1,6 +1,5 @@
-"""A policy is anything that acts. `load_policy` gives back one that acts by a trained network."""
+"""A policy is anything that acts. `load_policy` gives back one that acts by a trained network or by a program."""
 
-import functools
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -9,18 +8,21 @@ from typing import Any, Protocol, Self
 import numpy as np
 import torch
 
+from agents.networks.acting import LogitPolicy
 from agents.networks.dense import DenseNetwork
 from agents.networks.interface import Network, Observations
 from agents.networks.shape import Shape
 from agents.nlm.limits import require_memory
-from agents.runs.folder import load_weights
-from frgr_gym import ARITY, InputError, OneStepTask, Signature, Task
+from agents.programs.policy import ProgramPolicy
+from agents.runs.folder import WEIGHTS, load_weights
+from frgr_gym import InputError, OneStepTask, Signature, Task
 from frgr_gym.core.signature import OBJECT
 from frgr_gym.support import checks
 from frgr_gym.support.wording import suggest
 
 MODELS: dict[str, type[Network]] = {"dense": DenseNetwork}
 SHIPPED = Path(__file__).parent / "shipped"
+PROGRAM = "program.dl"
 
 
 class Policy(Protocol):
@@ -38,8 +40,8 @@ class Policy(Protocol):
         """Refuse a size that would not fit in memory, before an instance of it is drawn."""
 
 
-class NetworkPolicy:
-    """Takes the action that its network gives the highest logit, or predicts the atoms whose logits are positive."""
+class NetworkPolicy(LogitPolicy):
+    """Has its logits from a network."""
 
     def __init__(self, signature: Signature, shape: Shape, one_step: bool, masked: bool = True) -> None:
         self.network = MODELS[checks.choice("model", shape.model, MODELS)](signature, shape)
@@ -51,43 +53,11 @@ class NetworkPolicy:
         return cls(task.signature, shape, isinstance(task, OneStepTask), masked)
 
     def logits(self, observations: Observations, allowed: np.ndarray | None = None) -> np.ndarray:
-        """(batch, actions), for a batch of observations."""
         with torch.inference_mode():
             return self.network(observations, allowed).numpy(force=True)
 
-    def act(self, observation: Observations, mask: np.ndarray | None = None) -> Any:
-        """Without a mask, any action that names no thing twice may be chosen."""
-        observations, batched = self.batch_of(observation)
-        if self.one_step:
-            predictions = (self.logits(observations) > 0).astype(np.int8)
-            return predictions if batched else predictions[0]
-        batch, objects = observations[max(observations, key=ARITY.__getitem__)].shape[:2]
-        distinct = distinct_actions(self.signature, objects // self.signature.worlds)
-        allowed = distinct if mask is None else _numbers("The mask", mask)
-        if allowed.shape not in (distinct.shape, shape := (batch, len(distinct))):
-            raise InputError(f"The mask must have one entry for each of {len(distinct)} actions; got {allowed.shape}.")
-        allowed = np.not_equal(allowed, 0, out=np.empty(shape, bool))
-        actions = np.where(allowed, self.logits(observations, allowed), -np.inf).argmax(1)
-        return actions if batched else int(actions[0])
-
     def require_room(self, objects: int, states: int = 1) -> None:
         require_memory(self.network.bytes_needed(objects, states), objects)
-
-    def batch_of(self, observation: Observations) -> tuple[Observations, bool]:
-        """The checked arrays with a batch axis, and whether they came with one."""
-        keys, worlds = [key for key, r in ARITY.items() if r in self.signature.by_arity], self.signature.worlds
-        if not isinstance(observation, Mapping) or observation.keys() != set(keys):
-            given = list(observation) if isinstance(observation, Mapping) else type(observation).__name__
-            raise InputError(f"This policy takes a dict observation with the keys {keys}; got {given}.")
-        arrays = {key: _numbers(f"The observation's {key!r}", x) for key, x in observation.items()}
-        batched = all(x.ndim == ARITY[key] + 2 for key, x in arrays.items())
-        arrays = arrays if batched else {key: x[None] for key, x in arrays.items()}
-        for key, x in arrays.items():
-            if x.ndim != ARITY[key] + 2:
-                raise InputError(f"The observation's {key!r} must have {ARITY[key] + 1} axes; got {x.shape[1:]}.")
-            if ARITY[key] and (not x.shape[1] or x.shape[1] % worlds):
-                raise InputError(f"The number of objects must be a positive multiple of {worlds}; got {x.shape[1]}.")
-        return arrays, batched
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: values.numpy(force=True).copy() for name, values in self.network.state_dict().items()}
@@ -117,20 +87,6 @@ class NetworkPolicy:
         return policy
 
 
-def _numbers(what: str, value: Any) -> np.ndarray:
-    array = checks.array(value)
-    if array.dtype.kind not in "biuf" or (array.dtype.kind == "f" and not np.isfinite(array).all()):
-        raise InputError(f"{what} must be an array of 0s and 1s; got {checks.show(value)}.")
-    return array
-
-
-@functools.lru_cache(maxsize=32)
-def distinct_actions(signature: Signature, things: int) -> np.ndarray:
-    """The mask of the flat actions that name no thing twice."""
-    blocks = (np.indices((things,) * s.arity).reshape(s.arity, things**s.arity) for s in signature.schemas)
-    return np.concatenate([np.diff(np.sort(named, axis=0), axis=0).all(axis=0) for named in blocks])
-
-
 def as_device(name: str) -> torch.device:
     try:
         torch.zeros(1, device=torch.device(name)).cpu()
@@ -140,8 +96,18 @@ def as_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def load_policy(source: str | Path, device: str = "cpu") -> NetworkPolicy:
-    """The policy in a run folder or a weights file, or a shipped one by its task's name."""
+def load_policy(source: str | Path, device: str = "cpu") -> NetworkPolicy | ProgramPolicy:
+    """The policy in a run folder, a weights file or a .dl file, or a shipped one by its task's name."""
+    path = Path(str(source))
+    if (path / PROGRAM).is_file() and not (path / WEIGHTS).exists():
+        path /= PROGRAM
+    if path.suffix.lower() != ".dl" or path.is_dir():
+        return load_machine(source, device)
+    return ProgramPolicy.read(path)
+
+
+def load_machine(source: str | Path, device: str = "cpu") -> NetworkPolicy:
+    """As `load_policy`, where a program would not serve."""
     path, shipped = Path(str(source)), {file.stem: file for file in SHIPPED.glob("*.safetensors")}
     if not path.exists() or (path.is_dir() and not any(path.glob("*.json")) and str(source) in shipped):
         named = {name.lower(): file for name, file in shipped.items()}

@@ -11,7 +11,7 @@ from agents import sweep
 from agents.evaluation import scoring
 from agents.evaluation.playing import play
 from agents.networks.heads import machine_output
-from agents.policy import load_policy
+from agents.policy import load_machine
 from agents.sweeps.named import TWELVE
 from agents.sweeps.results import Results
 from agents.training.recipes import Recipe, recipe_for
@@ -61,7 +61,7 @@ def worst_at_training_size(name: str, out: Path, runs: list[dict[str, str]]) -> 
     """The lowest success of a graduate on fresh instances, as it was trained on them."""
     scores = []
     for run in runs:
-        policy = load_policy(out / "default" / f"{name}-{run['seed']}")
+        policy = load_machine(out / "default" / f"{name}-{run['seed']}")
         task = make_task(name, n=int(run["lesson"]))
         scores.append(scoring.score(policy, task, FRESH, int(run["seed"]))["success_rate"])
     return min(scores)

@@ -8,6 +8,7 @@ import numpy as np
 from agents.datalog import bitjoin
 from agents.datalog.bitplan import Plans
 from agents.datalog.database import Database, too_long
+from agents.datalog.projection import split_rules
 from agents.datalog.rules import Constant, Rule
 from agents.datalog.store import NONE
 from agents.datalog.strata import dependencies, stratify
@@ -28,7 +29,7 @@ class CompiledProgram:
     def __init__(
         self, rules: Sequence[Rule], outputs: Collection[str] | None = None, constants: Mapping[str, int] | None = None
     ) -> None:
-        strata = stratify(rules)
+        strata = stratify(split_rules(rule for stratum in stratify(rules) for rule in stratum))
         needs = dependencies(rule for stratum in strata for rule in stratum)
         self.outputs = list(dict.fromkeys((rule.head.relation for rule in rules) if outputs is None else outputs))
         if underived := [name for name in self.outputs if name not in needs]:

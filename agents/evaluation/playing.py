@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from agents.policy import Policy, distinct_actions
+from agents.networks.acting import distinct_actions
+from agents.policy import Policy
 from frgr_gym import Episodes, SequentialTask, State
 from frgr_gym.core.state import batch_size, select
 

@@ -8,7 +8,7 @@ from agents.neighbourhoods.graph import Graph
 from agents.neighbourhoods.schema import Schema
 from agents.neighbourhoods.subgraphs import Extent
 from agents.networks.threads import limit_threads
-from agents.policy import Policy, load_policy
+from agents.policy import Policy, load_machine
 from agents.runs.display import Display
 from agents.runs.folder import open_run
 from agents.runs.options import Options, check_range
@@ -40,7 +40,7 @@ class Application(Options):
 
 def apply(config: Application) -> dict[str, Any]:
     """Infer the target, score that if the facts have it too, and write it all to a folder of its own."""
-    policy = load_policy(config.run, config.device)
+    policy = load_machine(config.run, config.device)
     schema, extent = _saved(policy, config)
     facts = read_facts(config.facts)
     _check_columns(schema, facts, describe(config.facts))

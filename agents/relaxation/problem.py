@@ -8,7 +8,7 @@ from itertools import count, islice
 from typing import NamedTuple
 
 from agents.datalog import Facts, Program, Row, Rule, format_fact, format_rule
-from agents.datalog.instances import Examples
+from agents.training.rule_examples import Examples
 from frgr_gym import InputError
 from frgr_gym.facts import read_facts
 from frgr_gym.facts.values import as_tuples, is_frame

@@ -14,8 +14,9 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn import functional
 
+from agents.networks.acting import distinct_actions
 from agents.networks.dense import DenseNetwork
-from agents.policy import NetworkPolicy, distinct_actions
+from agents.policy import NetworkPolicy
 from agents.training.recipes import CALIBRATION_INSTANCES, recipe_for
 from frgr_gym import ARITY, InputError, Task, make_task
 from frgr_gym.support import checks

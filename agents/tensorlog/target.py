@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from agents.datalog.database import Database
-from agents.datalog.instances import one_step_task, score_at_both_sizes, training_examples
 from agents.runs.scores import agreement
 from agents.tensorlog.bodies import variants
 from agents.tensorlog.covering import cover, precise_enough
@@ -17,6 +16,7 @@ from agents.tensorlog.graph import Graph, Operator, operators_of
 from agents.tensorlog.model import Model
 from agents.tensorlog.problem import Problem, Rules, quality
 from agents.tensorlog.ranking import ranking_metrics
+from agents.training.rule_examples import one_step_task, score_at_both_sizes, training_examples
 from frgr_gym import InputError, resolve_id
 from frgr_gym.facts import Fact, Facts, split_entities
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from agents.policy import NetworkPolicy, distinct_actions
+from agents.networks.acting import distinct_actions
+from agents.policy import NetworkPolicy
 from agents.training.recipes import recipe_for
 from frgr_gym import Signature, make_task
 

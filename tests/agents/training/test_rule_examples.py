@@ -2,7 +2,7 @@ import pytest
 
 from agents.datalog import parse_program
 from agents.datalog.database import evaluate
-from agents.datalog.instances import one_step_task, score_at_both_sizes, training_examples
+from agents.training.rule_examples import one_step_task, score_at_both_sizes, training_examples
 from frgr_gym import InputError
 
 PARENT = "parent(x, y) :- IsFather(x, y). parent(x, y) :- IsMother(x, y)."

@@ -1,0 +1,1 @@
+"""The search for a short Datalog program that plays as a trained machine does, and its checks."""

@@ -1,0 +1,35 @@
+"""What `extract` says of a program's checks."""
+
+import shlex
+from pathlib import Path
+
+from agents.extraction.checks import Findings
+from agents.runs.display import Display
+
+KINDS = {
+    "agreement": "agrees with the machine",
+    "fresh": "solves fresh instances",
+    "worst_case": "solves them whichever allowed actions are taken",
+}
+
+
+def show_checks(display: Display, findings: Findings) -> None:
+    rows = []
+    for kind, size, tried, passed, steps, theirs in findings.checks:
+        beside = "" if theirs is None else f" (the machine: {theirs:,})"
+        rows.append([KINDS[kind], size, f"{passed:,} of {tried:,}{beside}", "" if steps is None else f"{steps:.1f}"])
+    shown = 3 + any(row[3] for row in rows)
+    display.table(["the program", "n", "cases", "mean steps"][:shown], [row[:shown] for row in rows])
+
+
+def verdict(findings: Findings, competent: bool, program: Path, counterexample: Path) -> str:
+    if findings.good and competent:
+        return f"The program is in {program}. It passed the checks above, which do not cover every instance."
+    lines = [f"No good program was found. The nearest is in {program}."]
+    if not competent:
+        lines.append("The machine itself solves too few instances to have a rule. Train it until it graduates.")
+    if findings.counterexample is not None:
+        command = ["frgr", "evaluate", str(program), "--instance", str(counterexample)]
+        command += ["--n", findings.size] * findings.size.isdecimal()
+        lines += [f"On the instance in {counterexample}, {findings.failure}.", f"To play it: {shlex.join(command)}"]
+    return "\n".join(lines)
