@@ -40,7 +40,7 @@ class Compiled(NamedTuple):
     starts: list[int]  # where each stratum begins among the rules, and where the last ends
     arities: dict[str, int]  # of the relations that they name
     code: join.Code
-    scratch_sizes: tuple[int, ...]
+    scratch_sizes: tuple[int, int, int]
 
 
 def evaluate(rules: Sequence[Rule], facts: Facts) -> dict[str, set[Row]]:
@@ -127,11 +127,11 @@ class Database:
     ) -> Model:
         """Semi-naive evaluation. With `ground`, also list every way in which a rule derives a tuple."""
         rules, facts = compiled.rules, self.gather(compiled.arities, tables)
-        scratch = join.Scratch(*(np.zeros(size, np.int32) for size in compiled.scratch_sizes))
+        scratch = join.make_scratch(*compiled.scratch_sizes)
         store = make_store(facts, room=max(len(facts) // 2, 700), linked=len(facts))
         heads = head_arities(rules) if ground else {}
         premises = max((sum(atom.relation in heads for atom in rule.body) for rule in rules), default=0) if heads else 0
-        ledger = join.Ledger(
+        provenance = join.Provenance(
             np.empty((1 << 14 if ground else 0, 2 + premises), np.int32),
             np.zeros(2, np.int64),
             np.full(len(store.rows), NONE, np.int32),
@@ -145,23 +145,23 @@ class Database:
             code = compiled.code._replace(spans=compiled.code.spans[:stop])
             old, rule = 0, start
             while old < known:
-                status, rule = join.fire(store, code, scratch, ledger, rule, given, old, known)
+                status, rule = join.fire(store, code, scratch, provenance, rule, given, old, known)
                 if time.monotonic() > self.deadline:
                     raise TimeoutError
                 if status != join.DONE:
-                    check_limits(status, store.rows, ledger.derivations, rules[rule])
+                    check_limits(status, store.rows, provenance.derivations, rules[rule])
                     if status == join.NO_ROOM_FOR_TUPLES:
                         store = make_store(store.rows, room=len(store.rows) * (len(store.rows) < 1 << 20), linked=known)
                     else:
-                        ledger = ledger._replace(derivations=enlarged(ledger.derivations))
-                    ledger = ledger._replace(last_rule=np.full(len(store.rows), NONE, np.int32))
-                    ledger.tally[rule] = 0
+                        provenance = provenance._replace(derivations=enlarged(provenance.derivations))
+                    provenance = provenance._replace(last_rule=np.full(len(store.rows), NONE, np.int32))
+                    provenance.tally[rule] = 0
                 elif rule == stop:
                     old, known, rule = known, int(store.used[0]), start
                     if not recursive:
                         break
                     link(store, old, known)
-        return Model(store.rows[:known], given, ledger.derivations[: ledger.used[0]], ledger.tally)
+        return Model(store.rows[:known], given, provenance.derivations[: provenance.used[0]], provenance.tally)
 
     def compile(self, strata: Sequence[Sequence[Rule]]) -> Compiled:
         rules = list(chain.from_iterable(strata))
@@ -193,8 +193,7 @@ class Database:
         )
         code.derived[code.atoms[code.spans[:, 0], 0]] = True
         depth = int((code.spans[:, 1] - code.spans[:, 0]).max(initial=1))
-        sizes = (len(variables), len(variables), width, depth, depth, depth, depth)
-        return Compiled(rules, [0, *accumulate(map(len, strata))], arities, code, sizes)
+        return Compiled(rules, [0, *accumulate(map(len, strata))], arities, code, (len(variables), width, depth))
 
     def gather(self, arities: Mapping[str, int], tables: Mapping[str, np.ndarray]) -> np.ndarray:
         """The facts of these relations, as rows for the store."""

@@ -55,6 +55,8 @@ class Clause(NamedTuple):
             depth += (token in "([{") - (token in ")]}")
             if depth < 0 or (before == ")" and not depth and is_name(token) and token not in ARITHMETIC):
                 raise self.error("syntax error: a bracket too many, or no ',' or '.' after an atom")
+            if not (token.isascii() or token[0].isalnum() or token[0] in "_'\""):
+                raise self.error(f"syntax error: {token} is no Prolog sign; type it again in plain ASCII")
         if depth:
             raise self.error("syntax error: a bracket is never closed")
         return tokens

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from agents.datalog import Atom, Constant, Rule, database, parse_program
+from agents.datalog import Atom, Constant, Rule, database, join, parse_program
 from agents.datalog.database import Database, TooLarge, evaluate
 from frgr_gym import InputError
 
@@ -45,7 +45,8 @@ def instances(rule, known):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_model_grounding_and_tally_match_brute_force(seed):
+def test_model_grounding_and_tally_match_brute_force(seed, monkeypatch):
+    monkeypatch.setattr(join, "LONG_SCAN", seed % 3)
     rules, facts = random_case(seed)
     given = {(name, row) for name, rows in facts.items() for row in rows}
     known = set(given)
@@ -82,6 +83,15 @@ def test_growing_loses_and_repeats_nothing():
     assert len(model.rows) - model.given == n * (n + 1) // 2
     assert len(model.derivations) == n + (n + 1) * n * (n - 1) // 6
     assert Database(line(n)).tally(parse_program("p(x, y) :- edge(x, _), edge(y, _).").rules).tolist() == [[0, n * n]]
+
+
+def test_a_hub_is_not_searched_again_for_each_neighbour():
+    items = [str(number) for number in range(60_000)]
+    facts = {"has": [("hub", item) for item in items], "blue": [(f"other {item}",) for item in items]}
+    facts |= {"red": list(zip(items[::2])), "green": list(zip(items[1::2]))}
+    two = "two(x) :- has(x, y), red(y), has(x, z), green(z)"
+    rules = parse_program(f"{two}. {two.replace('two', 'three')}, has(x, u), blue(u).").rules
+    assert evaluate(rules, facts) == {"two": {("hub",)}, "three": set()}  # within the limit on a join's work
 
 
 def test_rules_run_with_no_facts_and_facts_with_no_rules():
