@@ -8,7 +8,7 @@ import numpy as np
 from agents.datalog import Row, Rule, format_rule
 from agents.datalog.database import Database
 from agents.relaxation.problem import Problem
-from agents.relaxation.screening import judge, on_labelled
+from agents.relaxation.screening import coverage, on_labelled
 from frgr_gym.support.wording import counted
 
 if TYPE_CHECKING:
@@ -31,7 +31,8 @@ class Result:
     explained: int  # the expected tuples that it derives
     status: Status = "solved"
     limit: str = ""  # which one, if that is the status
-    objection: str = ""  # why it is no solution, although it has few enough errors
+    rejection_reason: str = ""  # why it is no solution, although it has few enough errors
+    unknown: int = 0  # the tuples with no label that it derives on the way to the labelled ones
     candidates: int = 0
     steps: int = 0
     derived: dict[str, set[Row]] = field(default_factory=dict, repr=False)  # less the unlabelled tuples
@@ -65,7 +66,7 @@ class Result:
 def check(problem: Problem, database: Database, rules: list[Rule]) -> Result:
     """Run a program from the inputs, trusting nothing that the search has worked out."""
     derived = database.evaluate(on_labelled(problem, rules)) if rules else {}
-    missing, spurious, explained = [], [], 0
+    missing, spurious, explained, unknown = [], [], 0, 0
     for relation, rows in problem.expected.items():
         found = derived.get(relation, set())
         missing += [(relation, row) for row in dict.fromkeys(rows) if row not in found]
@@ -76,14 +77,15 @@ def check(problem: Problem, database: Database, rules: list[Rule]) -> Result:
         spurious += [(relation, row) for row in sorted(extra)]
         explained += len(right := found.intersection(rows))
         derived[relation] = right | extra
-    return Result(sorted(rules, key=reading_order), missing, spurious, explained, derived=derived)
+        unknown += len(found) - len(derived[relation])
+    return Result(sorted(rules, key=reading_order), missing, spurious, explained, unknown=unknown, derived=derived)
 
 
 def reading_order(rule: Rule) -> tuple[str, bool, int]:
     return rule.head.relation, any(atom.relation == rule.head.relation for atom in rule.body), rule.size
 
 
-def objection(problem: Problem, database: Database, result: Result, candidates: list[Rule], noise: float) -> str:
+def rejection_reason(problem: Problem, database: Database, result: Result, candidates: list[Rule], noise: float) -> str:
     """Why a program with few enough errors does not explain the expected tuples; empty if it does.
 
     Most labels of a sparse relation are negative, so a small share of all labels can be all of the positive ones.
@@ -108,7 +110,7 @@ def find_pattern(problem: Problem, database: Database, result: Result, rules: li
         PATTERN_LIFT * len(missing) / max(problem.count_labels(relation) - len(result.derived.get(relation, ())), 1)
     )
     tolerance = 4 * len(problem.expected[relation])
-    hits, others = np.array(judge(database, rules, result.derived, {relation: missing}, tolerance)).T
+    hits, others = np.array(coverage(database, rules, result.derived, {relation: missing}, tolerance)).T
     usual = chance * (hits + others)
     ratio = np.maximum(hits / np.maximum(usual, 1e-9), 1)
     surprise = usual * (ratio * np.log(ratio) - ratio + 1)  # Chernoff's bound on the chance of so many, as -ln p

@@ -1,7 +1,7 @@
 """Candidate rules for a problem that comes with none, shortest first.
 
-Rules are first listed as shapes, which have column types where a rule has relations. There are few shapes, so ridding
-them of renamed copies is cheap; each is then filled with relations in every way.
+Rules are first listed as templates, which have column types where a rule has relations. There are few templates, so
+ridding them of renamed copies is cheap; each is then filled with relations in every way.
 """
 
 import math
@@ -17,13 +17,13 @@ from agents.datalog.database import TooLarge
 from agents.relaxation.problem import Bias, Problem
 
 MAX_CANDIDATES = 300_000  # in one batch
-MAX_SHAPES = 300_000  # tried for one size
+MAX_TEMPLATES = 300_000  # tried for one size
 OPEN_SIZE = 3  # a longer rule must be closed: each variable occurs at least twice
 
 Signature = tuple[str, ...]
 Slot = tuple[Signature, tuple[int, ...]]  # an atom's column types and variables
-Shape = tuple[Slot, ...]  # the head, then the body
-Pattern = tuple[Shape, tuple[tuple[int, int], ...]]  # with the pairs of variables that must differ
+Template = tuple[Slot, ...]  # the head, then the body
+Pattern = tuple[Template, tuple[tuple[int, int], ...]]  # with the pairs of variables that must differ
 
 
 def enumerate_rules(problem: Problem, max_size: int, deadline: float = math.inf) -> Iterator[list[Rule]]:
@@ -31,12 +31,12 @@ def enumerate_rules(problem: Problem, max_size: int, deadline: float = math.inf)
     language = Language(problem, deadline)
     derived = [name for name in problem.columns if name not in problem.inputs]
     helpers, restricted = set(derived) - problem.expected.keys(), problem.negative or problem.bias != Bias()
-    shapes: list[Shape] = list(dict.fromkeys((slot,) for name in derived for slot in language.slots(name, [])))
+    templates: list[Template] = list(dict.fromkeys((slot,) for name in derived for slot in language.slots(name, [])))
     for size in range(1, max_size + 1):
-        shorter, shapes = shapes, language.extend(shapes, closed=size == max_size > OPEN_SIZE)
-        patterns: list[Pattern] = [(shape, ()) for shape in shapes]
-        patterns += [(shape, (pair,)) for shape in shorter for pair in comparable(shape)]
-        patterns = [(shape, unequal) for shape, unequal in patterns if is_admissible(shape, unequal)]
+        shorter, templates = templates, language.extend(templates, closed=size == max_size > OPEN_SIZE)
+        patterns: list[Pattern] = [(template, ()) for template in templates]
+        patterns += [(template, (pair,)) for template in shorter for pair in comparable(template)]
+        patterns = [(template, unequal) for template, unequal in patterns if is_admissible(template, unequal)]
         for recursive in (False, True):
             rules = (
                 language.fill(patterns, recursive, size) if problem.bias.recursion or helpers or not recursive else []
@@ -91,29 +91,31 @@ class Language:
             yield from fill((*terms, len(types)), [*types, kind])
 
         for count, slot in enumerate(fill((), types)):
-            self.check(count, MAX_SHAPES, f"atoms of {relation}")
+            self.check(count, MAX_TEMPLATES, f"atoms of {relation}")
             yield slot
 
-    def extend(self, shapes: list[Shape], closed: bool) -> list[Shape]:
-        """Every shape with one more atom, which shares a variable with the rest."""
+    def extend(self, templates: list[Template], closed: bool) -> list[Template]:
+        """Every template with one more atom, which shares a variable with the rest."""
         examples = [max(names, key=self.repeating.__contains__) for names in self.relations.values()]
-        longer: dict[Shape, None] = {}
+        longer: dict[Template, None] = {}
         tried = 0
-        for shape in shapes:
-            types = variable_types(shape)
+        for template in templates:
+            types = variable_types(template)
             for slot in (slot for relation in examples for slot in self.slots(relation, types)):
-                self.check(tried := tried + 1, MAX_SHAPES, f"forms of rule of size {len(shape)}")
-                if min(slot[1], default=0) < len(types) and (not closed or is_admissible((*shape, slot), ())):
-                    longer[canonical((*shape, slot))] = None
+                self.check(tried := tried + 1, MAX_TEMPLATES, f"rule templates of size {len(template)}")
+                if min(slot[1], default=0) < len(types) and (not closed or is_admissible((*template, slot), ())):
+                    longer[canonical((*template, slot))] = None
         return list(longer)
 
     def fill(self, patterns: Sequence[Pattern], recursive: bool, size: int) -> list[Rule]:
         inputs = self.problem.inputs
         rules: list[Rule] = []
-        for shape, pairs in patterns:
+        for template, pairs in patterns:
             unequal = tuple((variable(left), variable(right)) for left, right in pairs)
-            partial: list[tuple[Atom, ...]] = [(head,) for head in self.atoms(shape[0]) if head.relation not in inputs]
-            for slot in shape[1:]:
+            partial: list[tuple[Atom, ...]] = [
+                (head,) for head in self.atoms(template[0]) if head.relation not in inputs
+            ]
+            for slot in template[1:]:
                 options = [atom for atom in self.atoms(slot) if recursive or atom.relation in inputs]
                 self.check(len(partial) * len(options), 10 * MAX_CANDIDATES, f"partial rules of size {size}")
                 partial = [
@@ -161,29 +163,29 @@ def variable(number: int) -> str:
     return "xyzuvw"[number] if number < 6 else f"x{number}"
 
 
-def variable_types(shape: Shape) -> list[str]:
-    types = {number: kind for signature, numbers in shape for kind, number in zip(signature, numbers, strict=True)}
+def variable_types(template: Template) -> list[str]:
+    types = {number: kind for signature, numbers in template for kind, number in zip(signature, numbers, strict=True)}
     return [types[number] for number in range(len(types))]
 
 
-def comparable(shape: Shape) -> list[tuple[int, int]]:
-    types = variable_types(shape)
+def comparable(template: Template) -> list[tuple[int, int]]:
+    types = variable_types(template)
     return [(left, right) for left, right in combinations(range(len(types)), 2) if types[left] == types[right]]
 
 
-def is_admissible(shape: Shape, unequal: tuple[tuple[int, int], ...]) -> bool:
+def is_admissible(template: Template, unequal: tuple[tuple[int, int], ...]) -> bool:
     """Whether the rule is safe and, if it is long, closed."""
-    body = [number for _, numbers in shape[1:] for number in numbers]
-    if len(shape) - 1 + len(unequal) > OPEN_SIZE and 1 in Counter(sum(unequal, (*body, *shape[0][1]))).values():
+    body = [number for _, numbers in template[1:] for number in numbers]
+    if len(template) - 1 + len(unequal) > OPEN_SIZE and 1 in Counter(sum(unequal, (*body, *template[0][1]))).values():
         return False
-    return len(shape) > 1 and set(body).issuperset(shape[0][1])
+    return len(template) > 1 and set(body).issuperset(template[0][1])
 
 
-def canonical(shape: Shape) -> Shape:
-    """The same shape however its body is ordered and its variables are numbered."""
+def canonical(template: Template) -> Template:
+    """The same template however its body is ordered and its variables are numbered."""
 
-    def renumbered(slots: Iterable[Slot]) -> Shape:
+    def renumbered(slots: Iterable[Slot]) -> Template:
         numbers: dict[int, int] = {}
         return tuple((kinds, tuple(numbers.setdefault(n, len(numbers)) for n in old)) for kinds, old in slots)
 
-    return min(renumbered((shape[0], *body)) for body in permutations(shape[1:]))
+    return min(renumbered((template[0], *body)) for body in permutations(template[1:]))

@@ -85,12 +85,12 @@ def add_rule(grounding: Grounding, closure: Closure, rule: int, tolerance: int) 
 
 
 @lean_kernel
-def is_harmless(grounding: Grounding, closure: Closure, rule: int) -> bool:
+def is_consistent(grounding: Grounding, closure: Closure, rule: int) -> bool:
     """Whether one more rule would derive no negative tuple. Ask once for each rule between clearings."""
     before = closure.counts[DERIVED]
     add_rule(grounding, closure, rule, 0)
-    harmless = closure.counts[SPURIOUS] == 0
+    consistent = closure.counts[SPURIOUS] == 0
     closure.active[rule] = False
     while closure.counts[DERIVED] > before:
         mark(grounding, closure, closure.trail[closure.counts[DERIVED] - 1], -1)
-    return harmless
+    return consistent

@@ -8,7 +8,7 @@ import numpy as np
 from agents.relaxation.closure import ANY, Closure
 from agents.relaxation.grounding import Grounding
 from agents.relaxation.loss import Valuation, backward, covers_positives, forward
-from agents.relaxation.pinning import BANNED, LOOSE, PINNED, Pins, backtrack, pin_steepest
+from agents.relaxation.pinning import BANNED, PINNED, UNASSIGNED, Pins, backtrack, pin_steepest
 from agents.relaxation.rounding import OVER_BUDGET, Objective, round_weights
 from frgr_gym.support.compiled import kernel_with, lean_kernel
 
@@ -18,7 +18,7 @@ PERIODS = {"hybrid": ANNEALING_PERIOD, "newton": ANY, "annealing": 1}  # steps f
 UNDECIDED, EXACT, IMPOSSIBLE = range(3)
 
 
-class Point(NamedTuple):
+class Parameters(NamedTuple):
     weights: np.ndarray  # (rules,)
     proposal: np.ndarray  # (rules,)
     held: np.ndarray  # (rules,) the weights in force: 0 for a banned rule, and the upper bound for a pinned one
@@ -54,12 +54,12 @@ def rank(weights: np.ndarray, used: np.ndarray, order: np.ndarray) -> int:
 
 @lean_kernel
 def newton_step(weights: np.ndarray, pins: Pins, gradient: np.ndarray, loss: float) -> None:
-    """w ← w − L ∇L / ‖∇L‖² over the loose rules, which would bring a linear loss to zero."""
+    """w ← w − L ∇L / ‖∇L‖² over the unassigned rules, which would bring a linear loss to zero."""
     norm = 0.0
     for rule, state in enumerate(pins.state):
-        norm += (state == LOOSE) * gradient[rule] ** 2
+        norm += (state == UNASSIGNED) * gradient[rule] ** 2
     for rule, state in enumerate(pins.state):
-        if state == LOOSE and norm > 0:
+        if state == UNASSIGNED and norm > 0:
             weights[rule] = clip(weights[rule] - loss * gradient[rule] / norm)
 
 
@@ -80,7 +80,7 @@ def acceptance(rise: float, step: int) -> float:
 def descend(
     grounding: Grounding,
     objective: Objective,
-    point: Point,
+    parameters: Parameters,
     valuation: Valuation,
     closure: Closure,
     pins: Pins,
@@ -88,24 +88,24 @@ def descend(
     period: int,
     pinning: bool,
     steps: tuple[int, int],
-    record: float,
+    best_score: float,
 ) -> tuple[int, float, int]:
-    """Take a range of a restart's steps. Returns the verdict, the best score or else `record`, and the next step."""
-    weights, proposal, held, order, chosen = point
+    """Take a range of a restart's steps. Returns the verdict, the best score so far, and the next step."""
+    weights, proposal, held, order, chosen = parameters
     for step in range(steps[0], steps[1]):
         hold(weights, pins, held)
         loss = forward(grounding, held, valuation)
         if pinning and not covers_positives(grounding, valuation):
             if pins.depth[0] == 0:
-                return IMPOSSIBLE, record, step + 1
+                return IMPOSSIBLE, best_score, step + 1
             backtrack(pins)
             continue
         backward(grounding, held, valuation)
 
         in_use = order[: rank(held, valuation.used, order)]
-        record = round_weights(grounding, objective, closure, in_use, chosen, record)
-        if objective.budget == 0 and record < OVER_BUDGET:
-            return EXACT, record, step + 1
+        best_score = round_weights(grounding, objective, closure, in_use, chosen, best_score)
+        if objective.budget == 0 and best_score < OVER_BUDGET:
+            return EXACT, best_score, step + 1
 
         if (step + 1) % period:
             newton_step(weights, pins, valuation.gradient, loss)
@@ -118,4 +118,4 @@ def descend(
                     weights[rule] = proposal[rule]
         if pinning:
             pin_steepest(grounding, closure, pins, valuation)
-    return UNDECIDED, record, steps[1]
+    return UNDECIDED, best_score, steps[1]

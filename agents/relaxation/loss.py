@@ -18,9 +18,9 @@ class Valuation(NamedTuple):
     rule_cost: np.ndarray  # (rules,)
     gradient: np.ndarray  # (rules,)
     used: np.ndarray  # (rules,) whether the best derivation of a positive tuple has the rule
-    pull: np.ndarray  # (tuples,) v ∂L/∂v, through the tuples derived from this one too
+    adjoint: np.ndarray  # (tuples,) v ∂L/∂v, through the tuples derived from this one too
     needed: np.ndarray  # (tuples,) whether a positive tuple's best derivation has this one
-    users: np.ndarray  # (tuples,) best derivations with this premise that have yet to pass their pull down
+    users: np.ndarray  # (tuples,) best derivations with this premise that have yet to pass their adjoint down
     stack: np.ndarray  # (tuples,)
 
 
@@ -32,7 +32,7 @@ def make_valuation(grounding: Grounding) -> Valuation:
         rule_cost=np.zeros(rules),
         gradient=np.zeros(rules),
         used=np.zeros(rules, np.bool_),
-        pull=np.zeros(tuples),
+        adjoint=np.zeros(tuples),
         needed=np.zeros(tuples, np.bool_),
         users=np.zeros(tuples, np.int32),
         stack=np.zeros(tuples, np.int32),
@@ -60,12 +60,12 @@ def forward(grounding: Grounding, weights: np.ndarray, valuation: Valuation) -> 
 
     loss = 0.0
     for conclusion, label in enumerate(grounding.labels):
-        valuation.pull[conclusion] = 0.0
+        valuation.adjoint[conclusion] = 0.0
         if label != FREE:
             value = math.exp(-cost[conclusion])
             error = value - (label == POSITIVE)
             loss += error * error
-            valuation.pull[conclusion] = 2 * error * value
+            valuation.adjoint[conclusion] = 2 * error * value
     return loss
 
 
@@ -82,7 +82,7 @@ def covers_positives(grounding: Grounding, valuation: Valuation) -> bool:
 def backward(grounding: Grounding, weights: np.ndarray, valuation: Valuation) -> None:
     """After `forward`, find the gradient and the rules in use.
 
-    ∂v/∂w = c·v/w, where c counts the rule's uses in the best derivation. Passing each tuple's pull down to its
+    ∂v/∂w = c·v/w, where c counts the rule's uses in the best derivation. Passing each tuple's adjoint down to its
     premises sums that over all tuples without ever counting.
     """
     derivations, users, stack = grounding.derivations, valuation.users, valuation.stack
@@ -106,12 +106,12 @@ def backward(grounding: Grounding, weights: np.ndarray, valuation: Valuation) ->
         conclusion = stack[top]
         line = valuation.best[conclusion]
         rule = derivations[line, 0]
-        valuation.gradient[rule] += valuation.pull[conclusion] / weights[rule]
+        valuation.gradient[rule] += valuation.adjoint[conclusion] / weights[rule]
         valuation.used[rule] |= valuation.needed[conclusion]
         for place in range(2, derivations.shape[1]):
             premise = derivations[line, place]
             if premise != NONE:
-                valuation.pull[premise] += valuation.pull[conclusion]
+                valuation.adjoint[premise] += valuation.adjoint[conclusion]
                 valuation.needed[premise] |= valuation.needed[conclusion]
                 users[premise] -= 1
                 if users[premise] == 0:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.datalog.store import NONE
-from agents.relaxation.closure import ANY, Closure, add_rule, clear, is_harmless
+from agents.relaxation.closure import ANY, Closure, add_rule, clear, is_consistent
 from agents.relaxation.grounding import POSITIVE, Grounding
 from agents.relaxation.loss import Valuation
 from frgr_gym.support.compiled import lean_kernel
 
-BANNED, LOOSE, PINNED = -1, 0, 1
+BANNED, UNASSIGNED, PINNED = -1, 0, 1
 
 
 class Pins(NamedTuple):
@@ -37,7 +37,7 @@ def ban_conflicts(grounding: Grounding, closure: Closure, pins: Pins) -> None:
         if pins.state[rule] == PINNED:
             add_rule(grounding, closure, rule, ANY)
     for rule in range(len(pins.state)):
-        if pins.state[rule] == LOOSE and not is_harmless(grounding, closure, rule):
+        if pins.state[rule] == UNASSIGNED and not is_consistent(grounding, closure, rule):
             pins.state[rule], pins.level[rule] = BANNED, pins.depth[0]
 
 
@@ -46,8 +46,8 @@ def pin_steepest(grounding: Grounding, closure: Closure, pins: Pins, valuation: 
     """Pin the rule in use whose weight the loss most wants to raise."""
     best = NONE
     for rule in range(len(pins.state)):
-        loose = valuation.used[rule] and pins.state[rule] == LOOSE
-        if loose and (best == NONE or valuation.gradient[rule] < valuation.gradient[best]):
+        unassigned = valuation.used[rule] and pins.state[rule] == UNASSIGNED
+        if unassigned and (best == NONE or valuation.gradient[rule] < valuation.gradient[best]):
             best = rule
     if best != NONE:
         pins.depth[0] += 1
@@ -60,12 +60,12 @@ def backtrack(pins: Pins) -> None:
     """The last pin has left a positive tuple with no derivation: undo what followed from it, and ban that rule."""
     for rule in range(len(pins.state)):
         if pins.level[rule] == pins.depth[0]:
-            pins.state[rule] = BANNED if pins.state[rule] == PINNED else LOOSE
+            pins.state[rule] = BANNED if pins.state[rule] == PINNED else UNASSIGNED
             pins.level[rule] = pins.depth[0] - 1 if pins.state[rule] == BANNED else 0
     pins.depth[0] -= 1
 
 
 def unpin(pins: Pins) -> None:
     """Forget all but the bans that hold in every exact program."""
-    pins.state[pins.level > 0] = LOOSE
+    pins.state[pins.level > 0] = UNASSIGNED
     pins.level[:] = pins.depth[:] = 0

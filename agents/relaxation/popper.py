@@ -16,7 +16,7 @@ from frgr_gym.support.wording import listed, suggest
 
 Relations = dict[str, list[Row]]
 
-HARMLESS_DIRECTIVES = {"dynamic", "discontiguous", "table", "style_check", "set_prolog_flag", "multifile", "module"}
+IGNORED_DIRECTIVES = {"dynamic", "discontiguous", "table", "style_check", "set_prolog_flag", "multifile", "module"}
 # Prolog defines these, so a file that does not is not saying that they are empty.
 BUILT_INS = re.compile(
     r"(succ|plus|between|member|memberchk|length|append|nth[01]|last|reverse|msort|sort|sum_list|sumlist|max_list"
@@ -109,17 +109,20 @@ def read_bias(path: Path) -> Declarations:
             clauses.add(clause, flattened(tokens))
     clauses.may_be_empty = {atom.relation for rule in clauses.rules for atom in rule.atoms}
     typing = [name for name in clauses.defined if name.startswith("type/")]
-    said = clauses.tuples([*SETTINGS, *typing])
-    heads, body, sizes, recursion, invention = (said[name] for name in SETTINGS)
+    declarations = clauses.tuples([*SETTINGS, *typing])
+    heads, body, sizes, recursion, invention = (declarations[name] for name in SETTINGS)
     if not all(size.isdecimal() and 0 < int(size[:9]) <= 64 for (size,) in sizes):
         raise InputError(f"{path}: max_body must be a whole number from 1 to 64.")
-    used = {*said, *(name for names in dependencies(clauses.rules).values() if names & said.keys() for name in names)}
+    used = {
+        *declarations,
+        *(name for names in dependencies(clauses.rules).values() if names & declarations.keys() for name in names),
+    }
     unused = [name.partition("/")[0] for name in clauses.defined if name not in used] + unused
     unused = [name for name in dict.fromkeys(unused) if name != "direction"]  # it only tells Prolog an order
     return Declarations(
         ["/".join(row) for row in heads],
         ["/".join(row) for row in body],
-        {f"{name}/{len(kinds)}": tuple(kinds) for key in typing for name, *kinds in said[key]},
+        {f"{name}/{len(kinds)}": tuple(kinds) for key in typing for name, *kinds in declarations[key]},
         Bias(bool(recursion), False, min((int(size) for (size,) in sizes), default=None), frozenset(single)),
         bool(invention),
         [f"Difflog does not apply these parts of {path.name}: {listed(unused, spell=str)}."] * bool(unused),
@@ -145,7 +148,7 @@ def read_background(path: Path, wanted: Collection[str]) -> tuple[Relations, lis
         directive = TOKEN.findall(clause.text[2:])
         if "dynamic" in directive[:1]:
             clauses.may_be_empty.update(re.findall(r"\w+/\d+", "".join(directive[1:])))
-        if not (HARMLESS_DIRECTIVES.intersection(directive[:1]) or "library" in directive[2:3]):
+        if not (IGNORED_DIRECTIVES.intersection(directive[:1]) or "library" in directive[2:3]):
             raise clause.error(
                 "loading runs no Prolog, so this directive cannot be followed. Put its facts in the file"
             )
@@ -159,7 +162,7 @@ def read_examples(path: Path, heads: Collection[str]) -> tuple[Relations, Relati
     """The positive tuples and the negative ones. `heads` has the predicates that they may be of, if that is known."""
     examples: dict[str, Relations] = {"pos": defaultdict(list), "neg": defaultdict(list)}
     for clause in read_clauses(path):
-        if clause.text.startswith(":-") and HARMLESS_DIRECTIVES.intersection(re.findall(r"\w+", clause.text)[:1]):
+        if clause.text.startswith(":-") and IGNORED_DIRECTIVES.intersection(re.findall(r"\w+", clause.text)[:1]):
             continue
         label = clause.text[:3]
         if label in examples and (fact := clause.flat(label)):

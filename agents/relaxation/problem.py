@@ -85,7 +85,8 @@ class Problem:
         for number, (members, _) in enumerate(groups):
             declared = (self.declared[relation][place] for relation, place in members if relation in self.declared)
             types |= dict.fromkeys(members, next(declared, f"T{number}"))
-        inferred: dict[str, tuple[str, ...]] = defaultdict(tuple)
+        named = (name for name, rows in {**self.inputs, **self.expected}.items() if rows)
+        inferred: dict[str, tuple[str, ...]] = defaultdict(tuple, dict.fromkeys(named, ()))
         for column in self.values:
             inferred[column[0]] += (types[column],)
         return {**inferred, **self.declared}
@@ -128,7 +129,7 @@ class Problem:
         both = ((name, rows.intersection(self.expected[name])) for name, rows in self.negative_sets.items())
         return [format_fact(name, row) for name, rows in both for row in sorted(rows)]
 
-    def strangers(self) -> list[str]:
+    def unknown_constants(self) -> list[str]:
         """The values of expected tuples that no input holds, which are often misspelt."""
         given, wanted = (
             {value for rows in facts.values() for row in rows for value in row}

@@ -33,16 +33,18 @@ def read_problem(folder: Path) -> Problem:
     inputs = read_relations(folder, INPUT_SUFFIXES, arities, skip=paths.values())
     inputs |= {name: read_input(program, name, paths[name], given, files[RULES]) for name, given in sources.items()}
     expected, negative = (read_relations(folder, (suffix,), arities) for suffix in (EXPECTED, NEGATIVE))
-    said = add_popper_files(files, inputs, expected, negative)
+    declarations = add_popper_files(files, inputs, expected, negative)
     arities = check_tuples(folder, inputs, expected, negative)
 
     candidates = list(dict.fromkeys(map(without_tag, program.rules)))
     if RULES in files:
         given = dict.fromkeys(inputs | expected) | arities
         check_relations(replace(program, rules=candidates, columns=declared), files[RULES], given)
-    problem = Problem(inputs, expected, candidates or None, said.types | declared, {}, negative, said.bias)
-    problem.parameters, problem.notes = program.parameters, said.notes
-    return problem.with_invented(said.invents and not candidates)
+    problem = Problem(
+        inputs, expected, candidates or None, declarations.types | declared, {}, negative, declarations.bias
+    )
+    problem.parameters, problem.notes = program.parameters, declarations.notes
+    return problem.with_invented(declarations.invents and not candidates)
 
 
 def named_files(folder: Path) -> dict[str, Path]:
@@ -69,13 +71,16 @@ def add_popper_files(
     files: Mapping[str, Path], inputs: Relations, expected: Relations, negative: Relations
 ) -> Declarations:
     """Add the tuples of bk.pl and exs.pl. Returns what bias.pl says, with the types under the relations' names."""
-    said = read_bias(files[BIAS]) if BIAS in files else Declarations()
-    positives, negatives = read_examples(files[EXAMPLES], said.heads) if EXAMPLES in files else ({}, {})
-    if recursive := [name for name in said.body if name in positives]:
-        said.body, said.bias = [name for name in said.body if name not in recursive], said.bias._replace(recursion=True)
-    background, undefined = read_background(files[BACKGROUND], said.body) if BACKGROUND in files else ({}, [])
+    declarations = read_bias(files[BIAS]) if BIAS in files else Declarations()
+    positives, negatives = read_examples(files[EXAMPLES], declarations.heads) if EXAMPLES in files else ({}, {})
+    if recursive := [name for name in declarations.body if name in positives]:
+        declarations.body, declarations.bias = (
+            [name for name in declarations.body if name not in recursive],
+            declarations.bias._replace(recursion=True),
+        )
+    background, undefined = read_background(files[BACKGROUND], declarations.body) if BACKGROUND in files else ({}, [])
     if undefined:
-        said.notes.append(f"{BIAS} names {listed(undefined, spell=str)}, which {BACKGROUND} does not define.")
+        declarations.notes.append(f"{BIAS} names {listed(undefined, spell=str)}, which {BACKGROUND} does not define.")
 
     # A predicate drops its arity from its name, unless that would give two the same name.
     stems = {key: key.rpartition("/")[0] for key in background | positives}
@@ -85,8 +90,8 @@ def add_popper_files(
         for key, rows in more.items():
             if relations.setdefault(names[key], rows) is not rows:
                 raise InputError(f"{names[key]} has a file of its own, and is in a .pl file too. Keep it in one.")
-    said.types = {names[key]: kinds for key, kinds in said.types.items() if key in names}
-    return said
+    declarations.types = {names[key]: kinds for key, kinds in declarations.types.items() if key in names}
+    return declarations
 
 
 def check_tuples(folder: Path, inputs: Relations, expected: Relations, negative: Relations) -> dict[str, int]:

@@ -20,11 +20,11 @@ def headline(problem: Problem, settings: Settings, result: Result) -> str:
         heads = {rule.head.relation for rule in problem.candidates}
         if unreached := [name for name, rows in problem.expected.items() if rows and name not in heads]:
             lines.append(f"No candidate has {' or '.join(unreached)} as its head.")
-    if strangers := problem.strangers():
-        lines.append(f"No input holds {listed(strangers, 5)}.")
+    if unknown_constants := problem.unknown_constants():
+        lines.append(f"No input holds {listed(unknown_constants, 5)}.")
     share = float(Context(prec=2, rounding=ROUND_UP).divide(result.errors, max(problem.count_labels(), 1)))
-    if result.objection:
-        lines.append(f"The program below has few enough errors, but {result.objection}.")
+    if result.rejection_reason:
+        lines.append(f"The program below has few enough errors, but {result.rejection_reason}.")
     elif result.recall > 0.5 and share <= MAX_NOISE:
         lines.append(f"If some labels may be wrong, try --noise {share:g}, which allows for the errors below.")
     return "\n".join([*lines, f"The nearest program found gets {counted(result.errors, 'tuple')} wrong:"])

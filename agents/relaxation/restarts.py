@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.relaxation.closure import make_closure
-from agents.relaxation.descent import ANNEALING_PERIOD, START, UNDECIDED, Point, descend
+from agents.relaxation.descent import ANNEALING_PERIOD, START, UNDECIDED, Parameters, descend
 from agents.relaxation.grounding import Grounding
 from agents.relaxation.loss import make_valuation
 from agents.relaxation.pinning import ban_conflicts, make_pins, unpin
@@ -36,7 +36,7 @@ def luby() -> Iterator[int]:
         yield from (1 << power for power in range((number & -number).bit_length()))
 
 
-class Walker:
+class Optimiser:
     """One restart after another, each from fresh weights."""
 
     def __init__(
@@ -44,26 +44,26 @@ class Walker:
     ) -> None:
         self.grounding, self.objective, self.period, self.pinning, self.rng = grounding, objective, period, pinning, rng
         rules = grounding.rules
-        self.point = Point(
+        self.parameters = Parameters(
             np.empty(rules), np.empty(rules), np.empty(rules), np.empty(rules, int), np.zeros(rules, bool)
         )
         self.valuation, self.closure = make_valuation(grounding), make_closure(grounding)
         self.pins = make_pins(grounding)
         if pinning:
             ban_conflicts(grounding, self.closure, self.pins)
-        self.record = score(grounding, objective, self.closure, self.point.chosen)
+        self.best_score = score(grounding, objective, self.closure, self.parameters.chosen)
         self.verdict, self.steps = UNDECIDED, 0
         self.lengths = luby()
         self.restart()
 
-    def offer(self, chosen: np.ndarray) -> None:
+    def warm_start(self, chosen: np.ndarray) -> None:
         """Take this program as the one to beat, if it is the best yet."""
-        if (total := score(self.grounding, self.objective, self.closure, chosen)) < self.record:
-            self.record, self.point.chosen[:] = total, chosen
+        if (total := score(self.grounding, self.objective, self.closure, chosen)) < self.best_score:
+            self.best_score, self.parameters.chosen[:] = total, chosen
 
     def restart(self) -> None:
         self.age, self.length = 0, SHORTEST[self.pinning] * next(self.lengths)
-        self.point.weights[:] = self.rng.uniform(*START, self.grounding.rules)
+        self.parameters.weights[:] = self.rng.uniform(*START, self.grounding.rules)
         unpin(self.pins)
 
     def advance(self, steps: int) -> None:
@@ -72,41 +72,41 @@ class Walker:
             if self.age == self.length:
                 self.restart()
             span = (self.age, min(self.age + goal - self.steps, self.length))
-            state = (self.point, self.valuation, self.closure, self.pins, self.rng)
-            self.verdict, self.record, self.age = descend(
-                self.grounding, self.objective, *state, self.period, self.pinning, span, self.record
+            state = (self.parameters, self.valuation, self.closure, self.pins, self.rng)
+            self.verdict, self.best_score, self.age = descend(
+                self.grounding, self.objective, *state, self.period, self.pinning, span, self.best_score
             )
             self.steps += self.age - span[0]
 
     def simplify(self) -> None:
         order = np.lexsort((np.diff(self.grounding.starts), -self.objective.prices))  # long, narrow rules go first
-        chosen = self.point.chosen
-        self.record = simplify(self.grounding, self.objective, self.closure, chosen, chosen.copy(), order)
+        chosen = self.parameters.chosen
+        self.best_score = simplify(self.grounding, self.objective, self.closure, chosen, chosen.copy(), order)
 
 
 def search(
-    walkers: list[Walker], deadline: float, persist: bool, progress: Callable[[int, int], None] = lambda *_: None
+    optimisers: list[Optimiser], deadline: float, persist: bool, progress: Callable[[int, int], None] = lambda *_: None
 ) -> Outcome:
-    """Advance the walkers in rounds until one has a verdict, time is up, or the best program stops improving.
+    """Advance the optimisers in rounds until one has a verdict, time is up, or the best program stops improving.
 
     With `persist`, only a program within the budget of errors can end the search by not improving.
     """
-    grounding = walkers[0].grounding
+    grounding = optimisers[0].grounding
     work = len(grounding.derivations) + len(grounding.labels) + grounding.rules + 1
     patience = int(np.clip(PATIENCE_WORK // work, *PATIENCE_STEPS))
     steps = int(np.clip(ROUND_WORK // work, 1, 1000))
-    record, idle = math.inf, 0
-    with ThreadPoolExecutor(len(walkers)) as pool:
+    best_score, idle = math.inf, 0
+    with ThreadPoolExecutor(len(optimisers)) as pool:
         while True:
-            others = [pool.submit(walker.advance, steps) for walker in walkers[1:]]
-            walkers[0].advance(steps)
+            others = [pool.submit(optimiser.advance, steps) for optimiser in optimisers[1:]]
+            optimisers[0].advance(steps)
             for other in others:
                 other.result()
-            best = min(walkers, key=lambda walker: (walker.verdict == UNDECIDED, walker.record))
-            idle, record = (0, best.record) if best.record < record else (idle + steps, record)
-            total = sum(walker.steps for walker in walkers)
-            progress(total, int(record % OVER_BUDGET))
-            settled = idle >= patience and (record < OVER_BUDGET or not persist)
+            best = min(optimisers, key=lambda optimiser: (optimiser.verdict == UNDECIDED, optimiser.best_score))
+            idle, best_score = (0, best.best_score) if best.best_score < best_score else (idle + steps, best_score)
+            total = sum(optimiser.steps for optimiser in optimisers)
+            progress(total, int(best_score % OVER_BUDGET))
+            settled = idle >= patience and (best_score < OVER_BUDGET or not persist)
             if best.verdict != UNDECIDED or settled or time.monotonic() > deadline:
                 best.simplify()
-                return Outcome(best.verdict, np.flatnonzero(best.point.chosen), best.record, total)
+                return Outcome(best.verdict, np.flatnonzero(best.parameters.chosen), best.best_score, total)

@@ -38,29 +38,34 @@ def score(grounding: Grounding, objective: Objective, closure: Closure, chosen: 
 
 @lean_kernel
 def round_weights(
-    grounding: Grounding, objective: Objective, closure: Closure, order: np.ndarray, chosen: np.ndarray, record: float
+    grounding: Grounding,
+    objective: Objective,
+    closure: Closure,
+    order: np.ndarray,
+    chosen: np.ndarray,
+    best_score: float,
 ) -> float:
-    """Run these rules as plain Datalog, adding them in order. Returns the best score on the way, or `record`.
+    """Run these rules as plain Datalog, adding them in order. Returns the best score so far.
 
-    A program that beats `record` goes into `chosen`. Wrong labels put light, wrong rules in use; when the heaviest
+    A program that beats `best_score` goes into `chosen`. Wrong labels put light, wrong rules in use; when the heaviest
     come first, stopping short leaves those out.
     """
     clear(grounding, closure)
     price, length = 0.0, 0
-    tolerance = int(record % OVER_BUDGET)  # with more negative tuples than this, no program can beat the record
+    tolerance = int(best_score % OVER_BUDGET)  # with more negative tuples than this, no program can do better
     for place, rule in enumerate(order):
         add_rule(grounding, closure, rule, tolerance)
         if closure.counts[SPURIOUS] > tolerance:
             break
         price += objective.prices[rule]
         total = penalty(objective, closure.counts[MISSING] + closure.counts[SPURIOUS]) + price
-        if total < record:
-            record, length = total, place + 1
+        if total < best_score:
+            best_score, length = total, place + 1
     if length:
         chosen[:] = False
         for rule in order[:length]:
             chosen[rule] = True
-    return record
+    return best_score
 
 
 @lean_kernel
@@ -68,16 +73,16 @@ def drop_needless(
     grounding: Grounding, objective: Objective, closure: Closure, chosen: np.ndarray, order: np.ndarray, spared: int
 ) -> float:
     """Drop rules other than `spared`, in this order, until dropping any would raise the score. Returns the score."""
-    record, before = score(grounding, objective, closure, chosen), math.inf
-    while record < before:
-        before = record
+    best_score, before = score(grounding, objective, closure, chosen), math.inf
+    while best_score < before:
+        before = best_score
         for rule in order:
             if chosen[rule] and rule != spared:
                 chosen[rule] = False
                 total = score(grounding, objective, closure, chosen)
-                chosen[rule] = total > record
-                record = min(record, total)
-    return record
+                chosen[rule] = total > best_score
+                best_score = min(best_score, total)
+    return best_score
 
 
 @lean_kernel
@@ -91,17 +96,17 @@ def simplify(
 ) -> float:
     """Leave no needless rule, and for a bounded time look for one rule to replace several. `order` is worst first."""
     nothing = len(chosen)
-    record, before = drop_needless(grounding, objective, closure, chosen, order, nothing), math.inf
+    best_score, before = drop_needless(grounding, objective, closure, chosen, order, nothing), math.inf
     limit = closure.counts[WORK] + EXCHANGE_WORK
-    while record < before:
-        before = record
+    while best_score < before:
+        before = best_score
         for rule in order[::-1]:
             if chosen[rule] or closure.counts[WORK] > limit:
                 continue
             for other in order:
                 trial[other] = chosen[other] or other == rule
-            if drop_needless(grounding, objective, closure, trial, order, rule) < record:
+            if drop_needless(grounding, objective, closure, trial, order, rule) < best_score:
                 for other in order:
                     chosen[other] = trial[other]
-                record = drop_needless(grounding, objective, closure, chosen, order, nothing)
-    return record
+                best_score = drop_needless(grounding, objective, closure, chosen, order, nothing)
+    return best_score

@@ -19,23 +19,25 @@ def consistent(problem: Problem, database: Database, rules: list[Rule]) -> list[
     An exact program derives all the expected tuples, so a rule that gives a negative tuple from those and the inputs
     is in no such program.
     """
-    tallies = judge(database, rules, problem.expected, problem.allowed, tolerance=0)
+    counts = coverage(database, rules, problem.expected, problem.allowed, tolerance=0)
     settled = fully_labelled(problem) - problem.unlabelled.keys()
     feeding = problem.negative.keys() if problem.bias.recursion else ()  # an unknown tuple may lead to an expected one
 
-    def is_idle(rule: Rule) -> bool:
+    def needs_coverage(rule: Rule) -> bool:
         return rule.head.relation not in feeding and all(atom.relation in settled for atom in rule.body)
 
     return [
-        rule for rule, (right, wrong) in zip(rules, tallies, strict=True) if not wrong and (right or not is_idle(rule))
+        rule
+        for rule, (right, wrong) in zip(rules, counts, strict=True)
+        if not wrong and (right or not needs_coverage(rule))
     ]
 
 
 def unsubsumed(problem: Problem, rules: list[Rule], kept: list[Rule]) -> list[Rule]:
-    """The consistent rules that are no special case of one kept: that one is harmless, and does all that they do."""
+    """The consistent rules that are no special case of one kept: that one is consistent, and does all that they do."""
     labelled = fully_labelled(problem)
-    harmless = [rule for rule in kept if relations(rule) <= labelled]
-    generals = [(rule, relations(rule)) for rule in harmless[:MAX_GENERAL]]
+    safe = [rule for rule in kept if relations(rule) <= labelled]
+    generals = [(rule, relations(rule)) for rule in safe[:MAX_GENERAL]]
     within = cache(lambda names: [rule for rule, its_names in generals if its_names <= names])
     return [rule for rule in rules if not any(subsumes(general, rule) for general in within(relations(rule)))]
 
@@ -53,8 +55,8 @@ def plausible(problem: Problem, database: Database, rules: list[Rule]) -> list[R
     expected = {name: set(rows) for name, rows in problem.expected.items()}
     trusted: Facts = {name: set() for name in expected}
     for _ in range(TRUST_ROUNDS):
-        tallies = judge(database, rules, trusted, problem.expected, tolerance=max(map(len, expected.values())))
-        kept = [rule for rule, (right, wrong) in zip(rules, tallies, strict=True) if wrong <= right]
+        counts = coverage(database, rules, trusted, problem.expected, tolerance=max(map(len, expected.values())))
+        kept = [rule for rule, (right, wrong) in zip(rules, counts, strict=True) if wrong <= right]
         with assuming(database, trusted):
             derived = {
                 name: database.consequences(on_labelled(problem, [r for r in kept if r.head.relation == name])) & rows
@@ -70,13 +72,13 @@ def fully_labelled(problem: Problem) -> set[str]:
     return {*problem.inputs, *problem.expected} - problem.negative.keys()
 
 
-def judge(database: Database, rules: list[Rule], premises: Facts, labels: Facts, tolerance: int) -> list[list[int]]:
+def coverage(database: Database, rules: list[Rule], premises: Facts, labels: Facts, tolerance: int) -> list[list[int]]:
     """Each rule's conclusions from the inputs and `premises`: how many are in `labels` and, up to a point, are not."""
-    judged = against_labels(database, [rule for rule in rules if rule.head.relation in labels])
+    relabelled = against_labels(database, [rule for rule in rules if rule.head.relation in labels])
     with assuming(database, {**premises, **{label_name(name): rows for name, rows in labels.items()}}):
-        tallies = iter(database.tally(judged, [tolerance] * len(judged)).tolist())
+        counts = iter(database.tally(relabelled, [tolerance] * len(relabelled)).tolist())
     # Whatever a rule gives to an invented relation is right.
-    return [next(tallies) if rule.head.relation in labels else [1, 0] for rule in rules]
+    return [next(counts) if rule.head.relation in labels else [1, 0] for rule in rules]
 
 
 def against_labels(database: Database, rules: list[Rule]) -> list[Rule]:

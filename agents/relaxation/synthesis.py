@@ -11,14 +11,14 @@ import numpy as np
 
 from agents.datalog import Rule
 from agents.datalog.database import TooLarge
-from agents.relaxation.acceptance import Result, Status, check, objection
+from agents.relaxation.acceptance import Result, Status, check, rejection_reason
 from agents.relaxation.candidates import enumerate_rules
 from agents.relaxation.closure import ANY
 from agents.relaxation.descent import EXACT, PERIODS
 from agents.relaxation.grounding import ground, ground_for_exact
 from agents.relaxation.growth.rounds import Grower, Grown
 from agents.relaxation.problem import Problem
-from agents.relaxation.restarts import Walker, search
+from agents.relaxation.restarts import Optimiser, search
 from agents.relaxation.rounding import Objective
 from agents.relaxation.screening import consistent, make_database, plausible, unsubsumed
 from agents.relaxation.settings import Settings
@@ -31,10 +31,10 @@ NEAREST_SHARE = 0.1  # of the time allowed, kept for finding the nearest program
 NEAREST_CANDIDATES = 5000
 ENUMERATION_SHARE = {False: 0.6, True: 0.25}  # of the time allowed, before growth; by whether negatives are listed
 ENUMERATED_SIZE, MAX_ENUMERATED_SIZE, GROWN_SIZE = 4, 6, 8
-TRIES, TRIES_WORK = 30, 300_000
+TRIES, TRIES_WORK = 100, 300_000
 PATIENCE = 3  # rounds of growth that bring no better program, each with more work, before giving up
 FEW_BITS = 16  # labels with less information cannot tell a better explanation from a lucky one
-SECOND_LOOK = 5.0  # seconds, at least, for longer rules to better a program that is within the budget
+EXTRA_SECONDS = 5.0  # at least, for longer rules to better a program that is within the budget
 
 
 def solve(problem: Problem, settings: Settings | None = None, progress: Callable[..., None] | None = None) -> Result:
@@ -47,7 +47,9 @@ def solve(problem: Problem, settings: Settings | None = None, progress: Callable
 def load_kernels() -> None:
     """Solve the smallest problem, so that compiling on a first run takes nothing from a real one's timeout."""
     problem = Problem({"given": [("a",)]}, {"wanted": [("a",)]})
-    Synthesis(problem, Settings(timeout=3600), lambda **_: None).run()
+    synthesis = Synthesis(problem, Settings(timeout=3600), lambda **_: None)
+    synthesis.run()
+    Grower(problem, synthesis.database, "wanted", 1, synthesis.rng).grow(exact=True, missing=())
 
 
 @dataclass
@@ -144,7 +146,7 @@ class Synthesis:
                 break
             if self.accepts(self.best) and not unchanged:
                 now = time.monotonic()
-                self.database.deadline = min(deadline, now + max(2 * (now - start), SECOND_LOOK))
+                self.database.deadline = min(deadline, now + max(2 * (now - start), EXTRA_SECONDS))
 
     def may_gain_by_growth(self) -> bool:
         """Many short rules can fit a list of examples by chance, where a long one is the better explanation."""
@@ -175,8 +177,8 @@ class Synthesis:
         self.candidates += [rule for rule in rules if rule not in known]
         rules = list(dict.fromkeys(self.best.rules + rules))
         if not self.budget:
-            harmless = consistent(self.problem, self.database, rules)
-            self.attempt(harmless, 0, persist=False, start={rule for _, _, exact in grown for rule in exact})
+            screened = consistent(self.problem, self.database, rules)
+            self.attempt(screened, 0, persist=False, start={rule for _, _, exact in grown for rule in exact})
         if self.budget or self.best.errors:
             start = {rule for _, tolerant, _ in grown for rule in tolerant}
             self.attempt(rules, self.budget or ANY, persist=False, start=start)
@@ -204,10 +206,10 @@ class Synthesis:
         tries = min(TRIES, TRIES_WORK // (1 + len(grounding.derivations))) if self.problem.negative and not start else 0
         for _ in range(1 + tries):
             streams = self.rng.spawn(self.settings.threads)
-            walkers = [Walker(grounding, objective, period, pinning, rng) for rng in streams]
-            for walker in walkers if start else ():
-                walker.offer(np.array([rule in start for rule in rules], bool))
-            outcome = search(walkers, self.database.deadline, persist, report)
+            optimisers = [Optimiser(grounding, objective, period, pinning, rng) for rng in streams]
+            for optimiser in optimisers if start else ():
+                optimiser.warm_start(np.array([rule in start for rule in rules], bool))
+            outcome = search(optimisers, self.database.deadline, persist, report)
             self.steps += outcome.steps
             self.best = min(self.best, self.check([rules[place] for place in outcome.chosen]), key=self.rank)
             if outcome.verdict != EXACT or time.monotonic() > self.database.deadline:
@@ -221,19 +223,22 @@ class Synthesis:
         noise = self.settings.noise
         if self.problem.negative and self.problem.candidates is None:
             return 1 + rule.size
-        luck = max(1, int(math.log(len(self.candidates) or 1) / math.log((1 - noise) / noise))) if self.budget else 0
-        return luck + RULE_PRICE + LITERAL_PRICE * rule.size
+        chance = max(1, int(math.log(len(self.candidates) or 1) / math.log((1 - noise) / noise))) if self.budget else 0
+        return chance + RULE_PRICE + LITERAL_PRICE * rule.size
 
-    def rank(self, result: Result) -> tuple[bool, float]:
-        return not self.accepts(result), result.errors + sum(map(self.price, result.rules))
+    def rank(self, result: Result) -> tuple[bool, float, int]:
+        """Of two programs with the same score, the less general one comes first."""
+        return not self.accepts(result), result.errors + sum(map(self.price, result.rules)), result.unknown
 
     def check(self, rules: list[Rule]) -> Result:
         deadline, self.database.deadline = self.database.deadline, math.inf
         result = check(self.problem, self.database, rules)
         if 0 < result.errors <= self.budget:
-            result.objection = objection(self.problem, self.database, result, self.candidates, self.settings.noise)
+            result.rejection_reason = rejection_reason(
+                self.problem, self.database, result, self.candidates, self.settings.noise
+            )
         self.database.deadline = deadline
         return result
 
     def accepts(self, result: Result) -> bool:
-        return result.errors <= self.budget and not result.objection
+        return result.errors <= self.budget and not result.rejection_reason

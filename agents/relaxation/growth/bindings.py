@@ -10,6 +10,8 @@ from agents.datalog.join import UNEQUAL
 from agents.datalog.store import NONE, Store, bucket, slot
 from frgr_gym.support.compiled import inlined, lean_kernel
 
+HUB_SHARE = 16  # one example may fill a sixteenth of a table, so that a hub leaves room for the others
+
 
 @inlined
 def first_match(store: Store, atom: np.ndarray, table: np.ndarray, row: int, key: np.ndarray) -> tuple[int, int]:
@@ -45,18 +47,18 @@ def match_atoms(
     """Mark in `covers` the examples in which each atom can join the table. Returns the rows written, and the work.
 
     An atom is its relation, then each term's column of the table, padded with 0; a column past the table's is a new
-    variable. If `extended` has rows, they receive the joined table, as far as they reach. If not, an atom that fails
-    on every positive example is not tried on the negative ones.
+    variable. If `extended` has rows, they receive the joined table, as far as they reach, and no example gets more
+    than its share. If not, an atom that fails on every positive example is not tried on the negative ones.
     """
     known, written, work = table.shape[1], 0, 0
     for number in range(len(atoms)):
-        atom, covered = atoms[number], NONE
+        atom, covered, limit = atoms[number], NONE, 0
         key[0] = atom[0]
         for row in range(len(table)):
             example = table[row, 0]
             if example >= positives and covered == NONE:
                 break
-            if example == covered and not len(extended):
+            if example == covered and written >= limit:
                 continue
             cursor, index = first_match(store, atom, table, row, key)
             work += 1
@@ -69,9 +71,10 @@ def match_atoms(
                         if atom[earlier] == atom[column]:
                             agrees &= store.rows[cursor, earlier] == store.rows[cursor, column]
                 if agrees:
-                    covered = example
+                    if example != covered:
+                        covered, limit = example, written + len(extended) // HUB_SHARE
                     covers[number, example >> 6] |= np.uint64(1) << np.uint64(example & 63)
-                    if not len(extended):
+                    if written == limit:
                         break
                     if written == len(extended):
                         return written, work

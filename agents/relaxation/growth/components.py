@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.relaxation.growth.bindings import match_atoms
-from agents.relaxation.growth.vocabulary import Literal, Refinements, Sample, Vocabulary
+from agents.relaxation.growth.vocabulary import Literal, Sample, Vocabulary
 
-MAX_ROWS = 200_000  # in one table of bindings
+MAX_ROWS = 200_000  # in one table of bindings, or as many as there are facts
 KEPT_PER_LEVEL = 3000  # for joining into rules
 NODE_WORK = 4000  # what Python spends on a component, in the units of the kernel's work
 
@@ -18,6 +18,7 @@ NODE_WORK = 4000  # what Python spends on a component, in the units of the kerne
 class Node(NamedTuple):
     body: tuple[Literal, ...]
     types: tuple[str, ...]  # of the variables, which are numbered from the head's on
+    detached: int = 0  # how many of the last variables are yet to be linked to the others
 
 
 class Components(NamedTuple):
@@ -43,10 +44,11 @@ class ComponentSearch:
     def __init__(self, vocabulary: Vocabulary, sample: Sample, deadline: float) -> None:
         self.vocabulary, self.sample, self.deadline = vocabulary, sample, deadline
         self.root = Node((), vocabulary.head_types)
-        self.table = lru_cache(64)(self.make_table)
+        self.table = lru_cache(32)(self.make_table)
         self.encoded = cache(lambda literal: vocabulary.encode([literal]))
         self.key = np.zeros(vocabulary.store.rows.shape[1], np.int32)
-        self.buffer = np.empty(MAX_ROWS * 8, np.int32)
+        self.max_rows = max(MAX_ROWS, int(vocabulary.store.used[0]))
+        self.buffer = np.empty(self.max_rows * 8, np.int32)
         self.codes = np.random.default_rng(0).integers(1 << 62, size=vocabulary.values + len(sample.table) + 128)
         self.seen: set[bytes] = set()
         self.work = 0
@@ -91,11 +93,11 @@ class ComponentSearch:
 
     def child(self, nodes: list[Node], level: Level, place: int) -> Node:
         parent, number = nodes[level.parents[place]], level.literals[place]
-        options = self.vocabulary.refinements(parent.types)
-        return Node((*parent.body, options.literals[number]), options.types[number])
+        options = self.vocabulary.refinements(parent.types, parent.detached)
+        return Node((*parent.body, options.literals[number]), options.types[number], options.detached[number])
 
     def refine(self, node: Node, number: int, bound: int, dangling: int) -> Level:
-        options: Refinements = self.vocabulary.refinements(node.types)
+        options = self.vocabulary.refinements(node.types, node.detached)
         covers = np.zeros((len(options.atoms), self.sample.words), np.uint64)
         self.match(self.table(node.body), options.atoms, covers, self.buffer[:0].reshape(0, 1))
         kept = np.flatnonzero(covers.any(axis=1))
@@ -116,7 +118,7 @@ class ComponentSearch:
             return self.sample.table
         table = self.table(body[:-1])
         width = max(table.shape[1], 2 + max(body[-1].variables))
-        room = min(MAX_ROWS, len(self.buffer) // width)
+        room = min(self.max_rows, len(self.buffer) // width)
         extended = self.buffer[: room * width].reshape(room, width)
         rows = self.match(table, self.encoded(body[-1]), np.zeros((1, self.sample.words), np.uint64), extended)
         return extended[: rows % room].copy()

@@ -20,7 +20,7 @@ ADDED = 256  # of each, at most, after a round
 FIRST_WORK, MOST_WORK = 1_000_000, 1_000_000_000  # for each level of the search for components
 FOCUSES = 3
 # An exact program that takes more bits to write than the labels do has memorised them, unless it is very short.
-BITS_PER_LITERAL, SHORT_PROGRAM = 3, 12
+BITS_PER_LITERAL, SHORT_PROGRAM = 3, 32
 
 
 class Grown(NamedTuple):

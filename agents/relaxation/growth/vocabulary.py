@@ -27,6 +27,7 @@ class Literal(NamedTuple):
 class Refinements(NamedTuple):
     literals: list[Literal]
     types: list[tuple[str, ...]]  # of all the variables, once the literal is added
+    detached: list[int]  # how many new variables it links to the head alone
     atoms: np.ndarray  # the literals as `match_atoms` takes them
     old: np.ndarray  # a bit for each variable of the literal that was there before
     new: np.ndarray  # likewise for the others
@@ -95,21 +96,32 @@ class Vocabulary:
             if types[left] == types[right]:
                 yield Literal("!=", (left, right)), ()
 
-    def list_refinements(self, types: tuple[str, ...]) -> Refinements:
-        """The first atom of a component has a head variable, and each later one has another variable of it."""
-        links = range(len(self.head_types) if len(types) > len(self.head_types) else 0, len(types))
-        options = [
-            (literal, types + new)
-            for literal, new in self.literals(types)
-            if any(number in links for number in literal.variables)
-            and len(types + new) <= MAX_VARIABLES
-            and self.problem.bias.single_types.isdisjoint(set(new) & set(types))
-        ]
-        literals = [literal for literal, _ in options]
+    def list_refinements(self, types: tuple[str, ...], detached: int) -> Refinements:
+        """The first atom of a component has a head variable, and each later one has another variable of it.
+
+        A later atom may also bring in entities from the head alone, if the next one links them to the rest. To compare
+        two pieces of one example, that takes far fewer bindings than reaching the second through a common value.
+        """
+        arity, linked = len(self.head_types), len(types) - detached
+        links = range(arity if len(types) > arity else 0, linked)
+        literals, after, now_detached = [], [], []
+        for literal, new in self.literals(types):
+            if len(types + new) > MAX_VARIABLES or self.problem.bias.single_types & set(new) & set(types):
+                continue
+            is_linked = any(number in links for number in literal.variables)
+            if detached:
+                allowed = is_linked and any(linked <= number < len(types) for number in literal.variables)
+            else:
+                has_entity = any(len(self.problem.domains[kind]) > MAX_CONSTANTS for kind in new)
+                allowed = is_linked or (has_entity and min(literal.variables) < arity)
+            if allowed:
+                literals.append(literal)
+                after.append(types + new)
+                now_detached.append(0 if is_linked else len(new))
         masks = np.array([sum(1 << number for number in set(literal.variables)) for literal in literals], np.int64)
         old, binds = masks & (1 << len(types)) - 1, [literal.relation != "!=" for literal in literals]
-        after = [kinds for _, kinds in options]
-        return Refinements(literals, after, self.encode(literals), old, masks ^ old, masks * np.array(binds, int))
+        bound = masks * np.array(binds, int)
+        return Refinements(literals, after, now_detached, self.encode(literals), old, masks ^ old, bound)
 
     def encode(self, literals: Sequence[Literal]) -> np.ndarray:
         atoms = np.zeros((len(literals), self.store.rows.shape[1]), np.int32)
