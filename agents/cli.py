@@ -9,6 +9,7 @@ COMMANDS = {
     "supervised": "train a network on a one-step task or your own facts, from labels",
     "evaluate": "test a run or a shipped policy at any size",
     "extract": "turn a trained network into a short Datalog program, and check it",
+    "plan": "solve a PDDL problem with a trained policy",
     "sweep": "train on tasks × variants × seeds in parallel, and tabulate the results",
     "neural_lp": "learn chain rules from a knowledge graph",
     "difflog": "learn a Datalog program from examples",

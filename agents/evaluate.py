@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import tyro
 
 from agents.runs import command
-from agents.runs.options import Assignments, FactsOption, Options, check_range, task_arguments
+from agents.runs.options import Assignments, FactsOption, Options, check_pddl_options, check_range, task_arguments
 from frgr_gym import InputError
 
 
@@ -33,6 +33,14 @@ class Config(Options):
     """Film your instance, or else a fresh one of the first size tested."""
     facts: FactsOption = None
     """New data, for a run that learnt from --facts."""
+    domain: Path | None = None
+    """A PDDL domain file, for a run that learnt from one."""
+    problems: Path | None = None
+    """With --domain, the folder of problems to solve."""
+    timeout: float = 60.0
+    """The seconds that each of those may take."""
+    search: bool = False
+    """If greedy play fails on one, let the policy guide a search."""
     out: Path | None = None
     """With --facts, the folder for what is inferred; runs/<target>-<data>-0 by default."""
     device: str = "cpu"
@@ -43,6 +51,10 @@ class Config(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range("episodes", self.episodes, 1, 10**7)
+        check_range("timeout", self.timeout, 0, above=True)
+        check_pddl_options(
+            self, ("timeout", "search"), ("n", "episodes", "env", "env_arg", "instance", "video", "facts")
+        )
         if self.facts is None and self.out is not None:
             raise InputError("--out is for what --facts infers. Give --facts PATH too, or leave it out.")
         if self.facts is not None and (self.env or self.env_arg):
@@ -72,7 +84,16 @@ def evaluate(config: Config) -> dict[str, Any]:
     from agents.runs.display import Display
     from agents.training.recipes import sizes_to_test, task_to_test
 
+    if config.domain is not None and config.problems is not None:
+        from agents.planning.coverage import coverage
+
+        with limit_threads(config.threads), Display(config.quiet) as display:
+            how = config.timeout, config.search, config.device
+            return coverage(config.run, config.domain, config.problems, *how, display)
+
     policy = load_policy(config.run, config.device)
+    if "domain" in policy.origin:
+        raise InputError(f"{config.run} is a policy for PDDL. Give --domain FILE and --problems FOLDER.")
     env, arguments, task = tasks.task_for(policy, config.run, config.env, task_arguments(config.env_arg), config.n)
     with limit_threads(config.threads), Display(config.quiet) as display:
         if config.instance is not None:

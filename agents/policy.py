@@ -12,6 +12,7 @@ from agents.networks.acting import LogitPolicy
 from agents.networks.dense import DenseNetwork
 from agents.networks.interface import Network, Observations
 from agents.networks.shape import Shape
+from agents.networks.sparse.network import SparseNetwork
 from agents.nlm.limits import require_memory
 from agents.programs.policy import ProgramPolicy
 from agents.runs.folder import WEIGHTS, load_weights
@@ -20,7 +21,7 @@ from frgr_gym.core.signature import OBJECT
 from frgr_gym.support import checks
 from frgr_gym.support.wording import suggest
 
-MODELS: dict[str, type[Network]] = {"dense": DenseNetwork}
+MODELS: dict[str, type[Network]] = {"dense": DenseNetwork, "sparse": SparseNetwork}
 SHIPPED = Path(__file__).parent / "shipped"
 PROGRAM = "program.dl"
 
@@ -55,6 +56,11 @@ class NetworkPolicy(LogitPolicy):
     def logits(self, observations: Observations, allowed: np.ndarray | None = None) -> np.ndarray:
         with torch.inference_mode():
             return self.network(observations, allowed).numpy(force=True)
+
+    def act(self, observation: Observations, mask: np.ndarray | None = None) -> Any:
+        if "domain" in self.origin:
+            raise InputError("A policy for PDDL plays whole problems. Use agents.plan, from Python or as a command.")
+        return super().act(observation, mask)
 
     def require_room(self, objects: int, states: int = 1) -> None:
         require_memory(self.network.bytes_needed(objects, states), objects)
@@ -96,19 +102,11 @@ def as_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def load_policy(source: str | Path, device: str = "cpu") -> NetworkPolicy | ProgramPolicy:
-    """The policy in a run folder, a weights file or a .dl file, or a shipped one by its task's name."""
-    path = Path(str(source))
-    if (path / PROGRAM).is_file() and not (path / WEIGHTS).exists():
-        path /= PROGRAM
-    if path.suffix.lower() != ".dl" or path.is_dir():
-        return load_machine(source, device)
-    return ProgramPolicy.read(path)
+    def act(self, observation: Observations, mask: np.ndarray | None = None) -> Any:
+        if "domain" in self.origin:
+            raise InputError("A policy for PDDL plays whole problems. Use agents.plan, from Python or as a command.")
+        return super().act(observation, mask)
 
-
-def load_machine(source: str | Path, device: str = "cpu") -> NetworkPolicy:
-    """As `load_policy`, where a program would not serve."""
-    path, shipped = Path(str(source)), {file.stem: file for file in SHIPPED.glob("*.safetensors")}
     if not path.exists() or (path.is_dir() and not any(path.glob("*.json")) and str(source) in shipped):
         named = {name.lower(): file for name, file in shipped.items()}
         name = str(source).lower().removeprefix("frgr/").removesuffix("-v0")

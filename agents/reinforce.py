@@ -1,17 +1,20 @@
 """Train a network on a sequential task by REINFORCE, from reward alone."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from agents.runs import command
+from agents.runs.options import check_pddl_options, check_range
 from agents.training.options import MachineOptions
 from frgr_gym import InputError, SequentialTask, State, make_task
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from agents.planning.training import PlanningTraining
     from agents.training.rollouts import Experience, Rollouts
     from agents.training.tasks import TaskTraining
 
@@ -28,9 +31,17 @@ class Config(MachineOptions):
     """The last lesson, 12 by default. It implies --curriculum, and may be raised on resuming."""
     mask: bool = True
     """Choose among legal actions only. The paper preset has no such mask."""
+    domain: Path | None = None
+    """A PDDL domain file, in place of --env."""
+    problems: Path | None = None
+    """The folder of that domain's problems to learn from."""
+    max_seconds: float = 540.0
+    """With --domain, stop after this long and keep the best policy so far."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_range("max_seconds", self.max_seconds, 0, above=True)
+        check_pddl_options(self, ("max_seconds",), ("env", "env_arg", "n", "max_n", "preset", "mask"))
         self.curriculum = self.curriculum or self.max_n is not None
         if self.curriculum and self.n is not None:
             raise InputError("--n is the one size of a run without a curriculum. With one, use --max-n.")
@@ -38,7 +49,9 @@ class Config(MachineOptions):
 
 def train(config: Config) -> dict[str, Any]:
     """Run to graduation or to `max_epochs`, and return the summary."""
-    with prepare(config).open() as training:
+    if config.domain is not None:
+        return train_on_problems(config)
+    with prepare_task(config).open() as training:
         from agents.training import rollouts
 
         recipe, rng = training.recipe, training.rng
@@ -53,6 +66,21 @@ def train(config: Config) -> dict[str, Any]:
                 training.learner.add_penalty(failed=not episodes.solved.all())  # FRGR
                 training.step()
             training.review(episodes.solved)  # holds an `exam` when one is due, and promotes or demotes
+        return training.finish()
+
+
+def train_on_problems(config: Config) -> dict[str, Any]:
+    """On PDDL, reward is rare and plans are long, so the network imitates its own best episodes and replays them."""
+    with prepare_problems(config).open() as training:
+        from agents.planning import experience
+
+        while not training.finished:
+            solved, minibatches = training.explore()
+            for examples in minibatches:
+                training.backward(experience.loss(training.policy.network, examples))
+                training.learner.add_penalty(failed=not solved.all())  # FRGR
+                training.step()
+            training.review(solved)
         return training.finish()
 
 
@@ -101,8 +129,18 @@ def exam(training: "TaskTraining", task: SequentialTask, starts: State) -> np.nd
     return passes(greedy(training.policy), task, starts, training.rng, training.recipe.exam_attempts)
 
 
-def prepare(config: Config) -> "TaskTraining":
+def prepare(config: Config) -> "TaskTraining | PlanningTraining":
     """Check the options and build the run, without writing anything."""
+    return prepare_task(config) if config.domain is None else prepare_problems(config)
+
+
+def prepare_problems(config: Config) -> "PlanningTraining":
+    from agents.planning.training import PlanningTraining
+
+    return PlanningTraining(config)
+
+
+def prepare_task(config: Config) -> "TaskTraining":
     task = make_task(config.env, **config.arguments, n=config.max_n if config.curriculum else config.n)
     if not isinstance(task, SequentialTask):
         raise InputError(f"{task.name} is a one-step task with labels. Train it with python -m agents.supervised.")

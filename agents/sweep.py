@@ -30,7 +30,7 @@ class Config:
     name: tyro.conf.Positional[str | None] = None
     """A named sweep, such as fast, which the options below narrow."""
     envs: tuple[str, ...] = ()
-    """The tasks."""
+    """The tasks, or PDDL domain files. Each learns from the folder `training` beside it, or a variant's --problems."""
     variants: tuple[str, ...] = ()
     """Each a name and the learner's options, as in 'plain: --no-frgr'; or just the name of one of the sweep's."""
     seeds: tuple[str, ...] = ()

@@ -1,7 +1,7 @@
 """All that training, FRGR, saving and evaluation know of a network."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from agents.networks.shape import Shape
 from frgr_gym import AtomBatch, InputError, Signature
 
 Observations = Mapping[str, np.ndarray]  # a task's arrays, batch first; the key "present", if given, marks real objects
+Scorer = Callable[[AtomBatch], np.ndarray]  # gives a logit to each action of a batch
 
 
 class Network(nn.Module, ABC):
@@ -27,6 +28,18 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def score(self, batch: AtomBatch) -> Tensor:
         """The general form: one logit for each row of `batch.actions`."""
+
+    def scorer(self, static: np.ndarray | None = None, effort: float = 1) -> Scorer:
+        """`score` without gradients, until the weights change. The `static` atoms are added to every state.
+
+        A network that repeats a layer does so `effort` times as often as usual.
+        """
+
+        def logits(batch: AtomBatch) -> np.ndarray:
+            with torch.inference_mode():
+                return self.score(batch if static is None else batch.with_atoms(static)).numpy(force=True)
+
+        return logits
 
     @abstractmethod
     def initialise(self, generator: torch.Generator, sample: Observations | AtomBatch | None) -> None:

@@ -66,7 +66,7 @@ def primitive(returns: Any = None) -> Callable[[Callable[..., Value]], Any]:
     return decorate
 
 
-def _address(builder: Builder, array: Value, at: Value, pointee: Any) -> Value:
+def address(builder: Builder, array: Value, at: Value, pointee: Any) -> Value:
     return builder.bitcast(builder.gep(array, [at]), pointee.as_pointer())
 
 
@@ -78,7 +78,7 @@ def _shuffle(builder: Builder, a: Value, b: Value, lanes: Sequence[int]) -> Valu
     return builder.shuffle_vector(a, b, _constant(INT, lanes))
 
 
-def _splat(builder: Builder, scalar: Value, lanes: int) -> Value:
+def splat(builder: Builder, scalar: Value, lanes: int) -> Value:
     single = builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, INT(0))
     return _shuffle(builder, single, single, [0] * lanes)
 
@@ -87,13 +87,13 @@ def _bits(builder: Builder, vector: Value) -> Value:
     return builder.bitcast(vector, ir.VectorType(INT, vector.type.count))
 
 
-def _call(builder: Builder, name: str, returns: Any, arguments: list[Value], flags: Sequence[str] = ()) -> Value:
+def call(builder: Builder, name: str, returns: Any, arguments: list[Value], flags: Sequence[str] = ()) -> Value:
     kind = ir.FunctionType(returns, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, fastmath=flags)
 
 
 def _first_lanes(builder: Builder, count: Value) -> Value:
-    return builder.icmp_signed("<", _constant(INT, range(CELL)), _splat(builder, builder.trunc(count, INT), CELL))
+    return builder.icmp_signed("<", _constant(INT, range(CELL)), splat(builder, builder.trunc(count, INT), CELL))
 
 
 # Memory
@@ -101,43 +101,41 @@ def _first_lanes(builder: Builder, count: Value) -> Value:
 
 @primitive(FULL)
 def load(builder: Builder, array: Value, at: Value) -> Value:
-    return builder.load(_address(builder, array, at, ir.VectorType(FLOAT, LANES)), align=4)
+    return builder.load(address(builder, array, at, ir.VectorType(FLOAT, LANES)), align=4)
 
 
 @primitive(HALF)
 def load_cell(builder: Builder, array: Value, at: Value) -> Value:
-    return builder.load(_address(builder, array, at, ir.VectorType(FLOAT, CELL)), align=4)
+    return builder.load(address(builder, array, at, ir.VectorType(FLOAT, CELL)), align=4)
 
 
 @primitive(HALF)
 def load_some(builder: Builder, array: Value, at: Value, count: Value) -> Value:
     """A cell of `count` floats, then zeros. The memory past them is not touched."""
     cell = ir.VectorType(FLOAT, CELL)
-    address = _address(builder, array, at, cell)
-    return _call(
-        builder, "llvm.masked.load.v8f32.p0", cell, [address, INT(4), _first_lanes(builder, count), cell(None)]
-    )
+    place = address(builder, array, at, cell)
+    return call(builder, "llvm.masked.load.v8f32.p0", cell, [place, INT(4), _first_lanes(builder, count), cell(None)])
 
 
 @primitive()
 def store(builder: Builder, array: Value, at: Value, vector: Value) -> Value:
-    builder.store(vector, _address(builder, array, at, vector.type), align=4)
+    builder.store(vector, address(builder, array, at, vector.type), align=4)
     return vector
 
 
 @primitive()
 def store_some(builder: Builder, array: Value, at: Value, count: Value, cell: Value) -> Value:
-    address = _address(builder, array, at, cell.type)
-    _call(builder, "llvm.masked.store.v8f32.p0", ir.VoidType(), [cell, address, INT(4), _first_lanes(builder, count)])
+    place = address(builder, array, at, cell.type)
+    call(builder, "llvm.masked.store.v8f32.p0", ir.VoidType(), [cell, place, INT(4), _first_lanes(builder, count)])
     return cell
 
 
 @primitive(types.none)
 def prefetch(builder: Builder, array: Value, at: Value) -> Value:
     """Start to bring a cache line in. The address need not exist."""
-    address = _address(builder, array, at, ir.IntType(8))
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, INT(0), INT(3), INT(1)])
-    return address.type(None)
+    place = address(builder, array, at, ir.IntType(8))
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), [place, INT(0), INT(3), INT(1)])
+    return place.type(None)
 
 
 # Making vectors and taking them apart
@@ -145,13 +143,13 @@ def prefetch(builder: Builder, array: Value, at: Value) -> Value:
 
 @primitive(FULL)
 def fill(builder: Builder, value: Value) -> Value:
-    return _splat(builder, value, LANES)
+    return splat(builder, value, LANES)
 
 
 @primitive(FULL)
 def tag(builder: Builder, number: Value) -> Value:
     """A whole number in the bits of every lane, for `where_tagged`."""
-    return _splat(builder, builder.bitcast(builder.trunc(number, INT), FLOAT), LANES)
+    return splat(builder, builder.bitcast(builder.trunc(number, INT), FLOAT), LANES)
 
 
 @primitive(FULL)
@@ -218,13 +216,13 @@ _define_operator(operator.truediv, "fdiv")
 @primitive()
 def multiply_add(builder: Builder, a: Value, b: Value, c: Value) -> Value:
     """a·b + c in one instruction, which the compiler would not choose where a·b is used twice."""
-    return _call(builder, f"llvm.fmuladd.v{a.type.count}f32", a.type, [a, b, c])
+    return call(builder, f"llvm.fmuladd.v{a.type.count}f32", a.type, [a, b, c])
 
 
 @primitive()
 def maximum(builder: Builder, a: Value, b: Value) -> Value:
     """One instruction, which may give anything for a NaN."""
-    return _call(builder, f"llvm.maxnum.v{a.type.count}f32", a.type, [a, b], ["nnan"])
+    return call(builder, f"llvm.maxnum.v{a.type.count}f32", a.type, [a, b], ["nnan"])
 
 
 @primitive()
@@ -259,9 +257,7 @@ def _add_products(floats: int) -> Any:
         """Add to tile[i] the product of `vector` and the few floats at array[at + i·step], repeated along it."""
         sums, kind = [], ir.VectorType(ir.DoubleType(), floats // 2)
         for i, total in enumerate(cgutils.unpack_tuple(builder, tile)):
-            few = builder.load(
-                _address(builder, array, builder.add(at, builder.mul(step, step.type(i))), kind), align=4
-            )
+            few = builder.load(address(builder, array, builder.add(at, builder.mul(step, step.type(i))), kind), align=4)
             repeated = builder.bitcast(_shuffle(builder, few, few, [k % kind.count for k in range(CELL)]), vector.type)
             sums.append(builder.fadd(total, builder.fmul(repeated, vector, flags=["contract"]), flags=["contract"]))
         return cgutils.pack_array(builder, sums)

@@ -71,6 +71,18 @@ def check_range(option: str, value: float | None, low: float, high: float = math
         checks.number(flag(option), value, low, high, above)
 
 
+def check_pddl_options(config: Any, with_domain: Iterable[str], without_domain: Iterable[str]) -> None:
+    """Refuse an option that would be ignored: each has a meaning only with --domain, or only without."""
+    if (config.domain is None) != (config.problems is None):
+        raise InputError("Give both --domain FILE and --problems FOLDER, or neither.")
+    for option in without_domain if config.domain else with_domain:
+        value, default = getattr(config, option), getattr(type(config), option)
+        if value is not default and (default is None or value != default):
+            raise InputError(
+                f"{flag(option)} has no meaning with{'' if config.domain else 'out'} --domain. Leave it out."
+            )
+
+
 def task_arguments(env_arg: Iterable[str]) -> dict[str, Any]:
     if "n" in (arguments := parse_assignments(env_arg)):
         raise InputError("Give the size as --n, not through --env-arg.")

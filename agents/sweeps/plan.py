@@ -97,14 +97,22 @@ def _check_count(runs: int) -> None:
 
 def _label(env: str) -> str:
     """One spelling for each task, which a worker can make it from."""
-    return re.sub(r"^frgr/(.*)-v0$", r"\1", frgr_gym.resolve_id(env))
+    return env if _is_domain(env) else re.sub(r"^frgr/(.*)-v0$", r"\1", frgr_gym.resolve_id(env))
+
+
+def _is_domain(env: str) -> bool:
+    return env.lower().endswith(".pddl")
 
 
 def _cell(env: str, variant: str, sweep: Sweep) -> Trial:
-    sequential = isinstance(frgr_gym.make_task(env), frgr_gym.SequentialTask)
+    sequential = _is_domain(env) or isinstance(frgr_gym.make_task(env), frgr_gym.SequentialTask)
     learner = SEQUENTIAL_LEARNER if sequential else ONE_STEP_LEARNER
-    ours = {"env": env, "seed": 0, "out": None, "resume": True, "quiet": True}
-    defaults = importlib.import_module(learner).Config(**ours, **({"curriculum": True} if sequential else {}))
+    ours: dict[str, Any] = {"seed": 0, "out": None, "resume": True, "quiet": True}
+    ours |= {"domain": Path(env)} if _is_domain(env) else {"env": env}
+    usual: dict[str, Any] = {"curriculum": True} if sequential else {}
+    if _is_domain(env):
+        usual["problems"] = Path(env).with_name("training")
+    defaults = importlib.import_module(learner).Config(**ours, **usual)
     with _blaming(variant, env, learner):
         words = shlex.split(f"{sweep.env_options.get(env, '')} {sweep.variants[variant]}")
         config = _with_options(defaults, words)

@@ -44,9 +44,9 @@ class MachineOptions(Options):
     """The mined pattern, or a control: every row's largest weight, or random rows."""
 
     model: str | None = None
-    """The network; by default dense, the Neural Logic Machine."""
+    """The network: dense, the Neural Logic Machine, or sparse, which is the default for PDDL."""
     depth: int | None = None
-    """Its layers."""
+    """Its layers; for the sparse one, the most repeats of its one layer."""
     breadth: int | None = None
     """Its highest arity."""
     width: int | None = None

@@ -69,6 +69,9 @@ RANGES: dict[str, checks.Range | None] = {
     "square_memory": (0, 0.99999),
 }
 
+MODELS: dict[str, Numbers] = {  # what a network other than the dense one changes, whatever the task
+    "sparse": {"depth": 64, "width": 32, "learning_rate": 0.003, "weight_decay": 0.05, "frgr_gamma": 1e-4},
+}
 FAST_ONE_STEP: Numbers = {
     "batch": 4, "epoch": 250, "max_epochs": 100, "restart_after": 3000, "learning_rate": 0.03, "weight_decay": 0.05,
     "margin": 2.0, "interval": 50, "rest": 0.1, "enough_failures": 16, "replay_failed": 0.5,
@@ -170,7 +173,7 @@ def recipe_for(
     numbers = {"breadth": max(3, *arities)} | presets[preset] | entry.both | getattr(entry, preset)
     if scarce and preset == "fast":
         numbers |= ({} if one_step else FAST_SCARCE_SEQUENTIAL) | entry.fast_scarce
-    numbers |= overrides or {}
+    numbers |= MODELS.get(str((overrides or {}).get("model")), {}) | dict(overrides or {})
     numbers.setdefault("last", min(max(Schedule.last, task.min_n), task.max_n))
     if "first" not in (overrides or {}) and isinstance(numbers["last"], int):
         numbers["first"] = min(max(numbers.get("first", Schedule.first), task.min_n), numbers["last"])

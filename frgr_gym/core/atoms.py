@@ -26,3 +26,8 @@ class AtomBatch(NamedTuple):
         atom_starts, action_starts = (np.cumsum([0, *map(len, rows)]) for rows in (atoms, actions))
         counts = np.array(objects, np.int64)
         return cls(counts, np.concatenate(atoms), atom_starts, np.concatenate(actions), action_starts)
+
+    def with_atoms(self, atoms: np.ndarray) -> Self:
+        """The same states, with these atoms added to each."""
+        rows = np.concatenate([part for own in np.split(self.atoms, self.atom_starts[1:-1]) for part in (atoms, own)])
+        return self._replace(atoms=rows, atom_starts=self.atom_starts + len(atoms) * np.arange(len(self.atom_starts)))
