@@ -102,11 +102,20 @@ def as_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-    def act(self, observation: Observations, mask: np.ndarray | None = None) -> Any:
-        if "domain" in self.origin:
-            raise InputError("A policy for PDDL plays whole problems. Use agents.plan, from Python or as a command.")
-        return super().act(observation, mask)
+def load_policy(source: str | Path, device: str = "cpu") -> NetworkPolicy | ProgramPolicy:
+    """The policy in a run folder, a weights file or a .dl file, or a shipped one by its task's name."""
+    path = Path(str(source))
+    if (path / PROGRAM).is_file() and not (path / WEIGHTS).exists():
+        path /= PROGRAM
+    if path.suffix.lower() != ".dl" or path.is_dir():
+        return load_machine(source, device)
+    return ProgramPolicy.read(path)
 
+
+def load_machine(source: str | Path, device: str = "cpu", prefer_pddl: bool = False) -> NetworkPolicy:
+    """As `load_policy`, where a program would not serve."""
+    folders = (SHIPPED, SHIPPED / "pddl") if prefer_pddl else (SHIPPED / "pddl", SHIPPED)  # both have a blocks world
+    path, shipped = Path(str(source)), {file.stem: file for each in folders for file in each.glob("*.safetensors")}
     if not path.exists() or (path.is_dir() and not any(path.glob("*.json")) and str(source) in shipped):
         named = {name.lower(): file for name, file in shipped.items()}
         name = str(source).lower().removeprefix("frgr/").removesuffix("-v0")

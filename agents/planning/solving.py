@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from agents.planning.choices import Chooser, two_stage
 from agents.planning.episodes import play
 from agents.planning.search import best_first
-from agents.policy import NetworkPolicy, load_policy
+from agents.policy import NetworkPolicy, load_machine
 from frgr_gym import InputError
 from frgr_gym.pddl import Action, Domain, Problem
 
@@ -35,8 +35,8 @@ class Outcome(NamedTuple):
 
 
 def policy_for(source: str | Path, domain: Domain, device: str = "cpu") -> NetworkPolicy:
-    """`load_policy`, for a policy that was trained on this domain or on one with the same predicates and actions."""
-    policy = load_policy(source, device, prefer_pddl=True)
+    """`load_machine`, for a policy that was trained on this domain or on one with the same predicates and actions."""
+    policy = load_machine(source, device, prefer_pddl=True)
     if policy.signature != two_stage(domain.signature):
         trained_on = policy.origin.get("domain") or policy.origin.get("env") or "other facts"
         other = "another version of it" if trained_on == domain.name else trained_on
