@@ -6,7 +6,7 @@ action knowing who acts. An action that names fewer than two objects is chosen w
 
 import heapq
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ from frgr_gym.support.compiled import kernel
 
 FIRST_OBJECT = Symbol("first object", (OBJECT,))  # no name in PDDL has a space
 MOST_OPTIONS = 1 << 18  # in the second stage; beyond that, a network sees an even sample of them
+
+Noise = Callable[[int], np.ndarray]  # draws that many numbers
 
 
 def two_stage(signature: Signature) -> Signature:
@@ -39,12 +41,12 @@ class Choice(NamedTuple):
         matches = (self.options[:, : len(row)] == row).all(axis=1)
         return int(matches.argmax()) if matches.any() else -1
 
-    def ranked(self, rng: np.random.Generator | None) -> Iterator[tuple[float, int]]:
+    def ranked(self, noise: Noise | None) -> Iterator[tuple[float, int]]:
         """Each option's regret, which is how far its logit is below the best, and its place. The best comes first.
 
-        With Gumbel noise from `rng` on the logits, that is sampling without replacement.
+        With Gumbel noise on the logits, that is sampling without replacement.
         """
-        logits = self.logits if rng is None else self.logits + rng.gumbel(size=len(self.logits))
+        logits = self.logits if noise is None else self.logits + noise(len(self.logits))
         if len(logits):
             yield 0.0, (best := int(logits.argmax()))
             rest = np.argsort(-logits, kind="stable")[1:]
@@ -68,7 +70,7 @@ class Chooser:
         self._first_object, self._width = len(self._arities), max(int(self._arities.max()), 1) + 1
         self.keeps, self._kept = keep, dict[tuple[State, int], Choice]()
 
-    def ranked(self, state: State, rng: np.random.Generator | None = None) -> Ranked:
+    def ranked(self, state: State, noise: Noise | None = None) -> Ranked:
         """The applicable actions, by the sum of their stages' regrets. A second stage is scored only when it is due."""
         first = self.first(state)
         queue: list[tuple[float, int, int, float, Choice, Iterator[tuple[float, int]]]] = []
@@ -77,7 +79,7 @@ class Chooser:
             for regret, place in itertools.islice(options, 1):
                 heapq.heappush(queue, (base + regret, -leading, place, base, choice, options))
 
-        push_next(-1, 0.0, first, first.ranked(rng))
+        push_next(-1, 0.0, first, first.ranked(noise))
         while queue:
             regret, leading, place, base, choice, options = heapq.heappop(queue)
             if choice is not first:
@@ -85,7 +87,7 @@ class Chooser:
             elif (second := self.second(state, first, place)) is None:
                 yield regret, self.action(first, place)
             else:
-                push_next(place, regret, second, second.ranked(rng))
+                push_next(place, regret, second, second.ranked(noise))
             push_next(-leading, base, choice, options)
 
     def decisions(self, plan: Sequence[Action]) -> list[Decision]:

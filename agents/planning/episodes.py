@@ -6,9 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from agents.planning.choices import Chooser, Ranked
+from agents.planning.choices import Chooser, Noise, Ranked
 from frgr_gym.pddl import Action, Problem, State
 
 REVISIT = 4.0  # what each earlier visit to its successor adds to an action's regret
@@ -29,20 +27,20 @@ def play(
     chooser: Chooser,
     patience: float,
     horizon: float = math.inf,
-    rng: np.random.Generator | None = None,
+    noise: Noise | None = None,
     start: Sequence[Action] = (),
     going_on: Callable[[], bool] = lambda: True,
 ) -> Episode:
     """Until the goal, a dead end or a loop, the horizon, or `patience` steps without a new best.
 
-    The episode begins with the steps of `start`. With `rng`, its further actions are sampled.
+    The episode begins with the steps of `start`. With `noise`, its further actions are sampled.
     """
     problem = chooser.problem
     states = list(itertools.accumulate(start, problem.apply, initial=problem.initial))
     state, best_step, visits = states[-1], len(start), Counter(each.hash for each in states)
     episode = Episode(problem.unmet_goals(state), list(start))
     while not episode.solved and len(episode.plan) < min(horizon, best_step + patience) and going_on():
-        if (step := _best_step(problem, state, chooser.ranked(state, rng), visits)) is None:
+        if (step := _best_step(problem, state, chooser.ranked(state, noise), visits)) is None:
             break
         action, state = step
         visits[state.hash] += 1

@@ -1,6 +1,7 @@
 """Training on a domain's problems, with lessons that grow from the smallest of them to all."""
 
 import copy
+import functools
 import math
 import time
 import zlib
@@ -11,8 +12,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from agents.planning.blame import Plan, blame, fatal_step
-from agents.planning.choices import Chooser, two_stage
+from agents.planning.blame import Plan, blame, fatal_step, is_harmless
+from agents.planning.choices import Chooser, Noise, two_stage
 from agents.planning.episodes import Episode, play
 from agents.planning.experience import Example, Replay, as_batch, pack, unpack
 from agents.policy import NetworkPolicy
@@ -38,6 +39,7 @@ class PlanningSchedule(Schedule):
 
     blame: float = 4.0  # the weight of a fatal step, where a step of the shortest plan has 1
     caution: float = 1.5  # where steps can be fatal, a reliable policy keeps plans up to this times the shortest
+    temperature: float = 8.0  # the highest that a problem is sampled at, until it has been solved once
     memory: int = 3000  # decisions kept for replay
     minibatch: int = 64  # decisions in an update
     reuse: float = 4.0  # how often a decision is drawn, on average
@@ -45,7 +47,7 @@ class PlanningSchedule(Schedule):
     polish: int = 5  # a graduate stops after this many exams in a row that bring no better policy
 
     def __post_init__(self) -> None:
-        ranges = dict.fromkeys(("blame", "caution", "reuse"), (0, 1000))
+        ranges = dict.fromkeys(("blame", "caution", "temperature", "reuse"), (0, 1000))
         checks.in_ranges(self, whole=(1, 10**6), real=(0, 1), patience=(0, 10**6), **ranges)
 
 
@@ -54,6 +56,10 @@ NUMBERS: recipes.Numbers = {
     "ready": 0.0, "patience": 0, "slack": 0.2, "exam": 100, "final_exam": 1000, "enough_failures": 1000, "rest": 0.2,
     "interval": 5, "replay_failed": 0.5,
 }  # fmt: skip
+NETWORKS: dict[str, recipes.Numbers] = {
+    "sparse": {"depth": 10, "width": 32, "learning_rate": 0.003, "weight_decay": 0.05, "frgr_gamma": 1e-4},
+    "dense": {"calibrate": True, "frgr_gamma": 1e-3},
+}
 
 
 class PlanningTraining(CurriculumTraining):
@@ -67,12 +73,9 @@ class PlanningTraining(CurriculumTraining):
         self.problems = [problem for problem in problems if not problem.is_goal(problem.initial)][: config.examples]
         if not self.problems:
             raise InputError("Every problem starts at its goal, so there is nothing to learn. Give other problems.")
-        numbers = NUMBERS | config.overrides
         arities = [symbol.arity for symbol in (*self.domain.signature.predicates, *self.domain.signature.schemas)]
-        numbers = {"breadth": max(2, *arities)} | recipes.MODELS.get(numbers["model"], {}) | numbers
-        recipe, self.schedule = recipes.split_numbers(
-            {**numbers, "depth": config.overrides.get("depth", 10)}, PlanningSchedule
-        )
+        numbers = {"breadth": max(2, *arities)} | NUMBERS | NETWORKS.get(config.overrides.get("model", "sparse"), {})
+        recipe, self.schedule = recipes.split_numbers(numbers | config.overrides, PlanningSchedule)
         self.curriculum = Curriculum(list(_lessons(len(self.problems))), self.schedule, seed=config.seed)
         policy = NetworkPolicy(two_stage(self.domain.signature), recipe, one_step=False)
         policy.origin = {"domain": self.domain.name}
@@ -102,7 +105,8 @@ class PlanningTraining(CurriculumTraining):
             episodes = [self._play(chooser, number)]
             for _ in range(self.recipe.rollouts - 1):  # half branch off the greedy episode, to try its later choices
                 start = episodes[0].plan[: self.rng.integers(len(episodes[0].plan) + 1) * self.rng.integers(2)]
-                episodes.append(self._play(chooser, number, self.rng, start))
+                temperature = 1 if number in self._plans else self.schedule.temperature ** self.rng.random()
+                episodes.append(self._play(chooser, number, self._noise(temperature), start))
             solved += [episode.solved for episode in episodes]
             new += self._imitate(chooser, number, episodes) + self._blame(chooser, number, episodes)
         count, size = math.ceil(self.schedule.reuse * new / self.schedule.minibatch), self.schedule.minibatch
@@ -118,16 +122,17 @@ class PlanningTraining(CurriculumTraining):
             for average, weights in zip(self._average.parameters(), self.policy.network.parameters(), strict=True):
                 average.lerp_(weights, max(1 - self.schedule.averaging, 1 / self.tally.updates))
 
+    def _noise(self, temperature: float) -> Noise:
+        return functools.partial(self.rng.gumbel, 0, temperature)
+
     def _in_time(self, share: float = LEARNING_SHARE) -> bool:
         return time.monotonic() < self._start + share * self._max_seconds
 
-    def _play(
-        self, chooser: Chooser, number: int, rng: np.random.Generator | None = None, start: Sequence[Action] = ()
-    ) -> Episode:
+    def _play(self, chooser: Chooser, number: int, noise: Noise | None = None, start: Sequence[Action] = ()) -> Episode:
         problem, known = chooser.problem, self._plans.get(number)
         horizon = 2 * len(known) + 10 if known else 60 + 20 * problem.unmet_goals(problem.initial)
         return play(
-            chooser, math.inf, horizon, rng, start, lambda: self._in_time(LEARNING_SHARE if chooser.keeps else 1)
+            chooser, math.inf, horizon, noise, start, lambda: self._in_time(LEARNING_SHARE if chooser.keeps else 1)
         )
 
     def _imitate(self, chooser: Chooser, number: int, episodes: Sequence[Episode]) -> int:
@@ -149,11 +154,16 @@ class PlanningTraining(CurriculumTraining):
 
         def finish(start: Plan) -> Plan | None:
             horizon = len(start) + 2 * len(won[0])
-            attempts = (play(chooser, PATIENCE, horizon, rng, start, self._in_time) for rng in (None, self.rng))
+            attempts = (
+                play(chooser, PATIENCE, horizon, noise, start, self._in_time) for noise in (None, self._noise(1))
+            )
             return next((episode.plan for episode in attempts if episode.solved), None)
 
         if not (won and lost and self.schedule.blame and (plans := fatal_step(lost[0], won, finish))):
             return 0
+        if is_harmless(chooser.problem, *plans):
+            return 0
+        plans = plans[0], plans[1][: len(plans[0])]
         pairs = zip(plans, blame(chooser, *plans), strict=True)
         return sum(self._fatal.add(number, plan, chooser, self.schedule.blame * weights) for plan, weights in pairs)
 

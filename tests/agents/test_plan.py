@@ -150,7 +150,7 @@ def test_an_option_that_would_be_ignored_is_refused(options):
 def test_the_two_stages_reach_every_applicable_action_once(run):
     problem = read_problem(DOMAIN, EXAMPLES / "library/p3.pddl")
     chooser, state = Chooser(load_policy(run).network, problem, keep=True), problem.initial
-    episode = play(chooser, 20, rng=np.random.default_rng(0))
+    episode = play(chooser, 20, noise=np.random.default_rng(0).random)
     assert all(place >= 0 for _, place in chooser.decisions(episode.plan))
     for action in episode.plan:
         assert sorted(str(each) for _, each in chooser.ranked(state)) == sorted(map(str, problem.applicable(state)))
