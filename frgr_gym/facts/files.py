@@ -3,11 +3,12 @@
 import gzip
 import unicodedata
 import zlib
+from itertools import islice
 from pathlib import Path
 
 from frgr_gym.support.errors import InputError
 
-MAX_BYTES = 256 * 2**20
+MAX_BYTES, CHUNK_BYTES = 256 * 2**20, 2**18
 SOUFFLE_SUFFIXES = (".facts", ".expected", ".negative")
 
 
@@ -23,7 +24,8 @@ def format_of(path: Path) -> str:
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") if unzipped(path) == path else gzip.open(path) as file:
-            content = file.read(MAX_BYTES + 1)
+            chunks = iter(lambda: file.read(CHUNK_BYTES), b"")  # one read would allocate the whole limit
+            content = b"".join(islice(chunks, MAX_BYTES // CHUNK_BYTES + 1))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is not a whole gzip file: {error}. Compress or download it again.") from None
     except OSError as error:
