@@ -1,12 +1,12 @@
 """A machine that learnt a relation of one database, applied to another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agents.neighbourhoods import inference
 from agents.neighbourhoods.graph import Graph
 from agents.neighbourhoods.schema import Schema
-from agents.neighbourhoods.subgraphs import Extent
+from agents.neighbourhoods.subgraphs import Extent, Sampler
 from agents.networks.threads import limit_threads
 from agents.policy import Policy, load_machine
 from agents.runs.display import Display
@@ -23,6 +23,10 @@ NOTES = {
     "missing_constants": "These facts never name {}, which the machine knows by name. Spell such values alike.",
     "unread": "Not read, since the machine did not learn from them: {}.",
 }
+WITHOUT_CONDITIONS = (
+    "Release 0.1.0 trained this run, and saved no conditions, so the machine sees only some of a hub's neighbours. "
+    "Repeat the training command with --resume to add them."
+)
 
 
 @dataclass(kw_only=True)
@@ -62,7 +66,9 @@ def apply(config: Application) -> dict[str, Any]:
         for gap, names in gaps.items():
             if names:
                 display.note(NOTES[gap].format(listed(names)))
-        inferred, reached = inference.infer(policy, graph, extent, given, display)
+        if "conditions" not in policy.origin["extent"]:
+            display.note(WITHOUT_CONDITIONS)
+        inferred, reached = inference.infer(policy, Sampler(graph, extent), given, display)
         test = {}
         if given:
             test = inference.score({*graph.names, *facts.entities}, given, inferred, reached)
@@ -77,9 +83,8 @@ def apply(config: Application) -> dict[str, Any]:
 def _saved(policy: Policy, config: Application) -> tuple[Schema, Extent]:
     if "schema" not in policy.origin:
         raise InputError(f"{config.run} was trained on a task, not on facts. Train with --facts, or leave it out here.")
-    extent = policy.origin["extent"]
-    routes = [tuple(route) for route in extent["routes"]]
-    return Schema.from_json(policy.origin["schema"]), Extent(config.n or extent["nearest"], routes, extent["ends_only"])
+    extent = Extent.from_json(policy.origin["extent"])
+    return Schema.from_json(policy.origin["schema"]), replace(extent, nearest=config.n or extent.nearest)
 
 
 def _check_columns(schema: Schema, facts: Facts, path: str) -> None:

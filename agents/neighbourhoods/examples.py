@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from agents.neighbourhoods.graph import Graph, isin_sorted
-from agents.neighbourhoods.subgraphs import Extent, Subgraphs, atoms, sample
+from agents.neighbourhoods.mining import resembles
+from agents.neighbourhoods.subgraphs import Sampler, Subgraphs, atoms
 from frgr_gym.facts import Fact, Facts, split_entities
 
 VALIDATION_SHARE = 0.2
@@ -51,20 +52,27 @@ class Examples:
     labels: np.ndarray  # sorted keys
     subgraphs: Subgraphs
     positive: np.ndarray  # the subgraphs that query some true atom
+    hard: np.ndarray  # those whose roots are of the same kind as theirs, if that kind is rare
 
     @classmethod
-    def of(cls, graph: Graph, extent: Extent, roots: np.ndarray, labels: np.ndarray) -> Self:
-        subgraphs = sample(graph, extent, roots)
+    def of(cls, sampler: Sampler, roots: np.ndarray, labels: np.ndarray) -> Self:
+        graph, subgraphs = sampler.graph, sampler.sample(roots)
         batches = 1 + subgraphs.count * subgraphs.entities.shape[1] ** (graph.schema.arity - 1) // ATOMS_AT_ONCE
         positive = []
         for which in np.array_split(np.arange(subgraphs.count), min(batches, subgraphs.count)):
             keys, queried = atoms(graph, subgraphs.select(which))
             positive.append(which[(isin_sorted(keys, labels) & queried).any(axis=1)])
-        return cls(graph, roots, labels, subgraphs, np.concatenate(positive))
+        own = subgraphs.entities[:, 0]
+        hard = np.flatnonzero(resembles(graph, own, graph.tuples(labels)[:, 0]))
+        return cls(
+            graph, roots, labels, subgraphs, np.concatenate(positive), hard if 2 * len(hard) < len(own) else hard[:0]
+        )
 
     def draw(self, rng: np.random.Generator, count: int) -> Subgraphs:
-        """Half of a batch has a true atom, however rare those are."""
+        """Half of a batch has a true atom, however rare those are. Half of the rest are hard examples."""
         chosen = rng.integers(self.subgraphs.count, size=count)
+        if len(self.hard):
+            chosen = np.where(rng.random(count) < 0.5, rng.choice(self.hard, count), chosen)
         if len(self.positive):
             chosen = np.where(rng.random(count) < 0.5, rng.choice(self.positive, count), chosen)
         return self.subgraphs.select(chosen)

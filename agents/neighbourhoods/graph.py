@@ -1,6 +1,7 @@
 """A database as arrays of entity numbers, indexed for following edges and for extracting subgraphs."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -24,6 +25,17 @@ class Edges(NamedTuple):
     keys: np.ndarray  # start × steps + step
     ends: np.ndarray  # (edges, 2): the entity reached, and a ternary fact's third entity or else the same again
     group_ends: np.ndarray  # the first edge with a later key
+
+
+class Hops(NamedTuple):
+    """The facts of one step."""
+
+    keys: np.ndarray  # sorted: start × entities + end
+    rows: np.ndarray  # the start, a ternary fact's third entity, and the end
+
+
+class TooManyPaths(Exception):
+    """Raised before they are allocated."""
 
 
 class FactsByEntity(NamedTuple):
@@ -61,6 +73,28 @@ class Graph:
         for channel, (predicate, place) in enumerate(self.roles):
             self.properties[self._tuples[predicate][:, place], channel] = True
         self.properties[self.constants, len(self.roles) + np.arange(len(self.constants))] = True
+        self.attributes = [k for k, (predicate, _) in enumerate(self.roles) if predicate.arity == 1]
+        self.attributes += range(len(self.roles), self.properties.shape[1])
+        self._hops: dict[int, Hops] = {}
+
+    def hops(self, step: int) -> Hops:
+        if step not in self._hops:
+            predicate, start, end = self.steps[step]
+            rows = self._tuples[predicate][:, [start, *{*range(predicate.arity)} - {start, end}, end]]
+            order = np.argsort(keys := rows[:, 0] * self.size + rows[:, -1], kind="stable")
+            self._hops[step] = Hops(keys[order], rows[order])
+        return self._hops[step]
+
+    def step_name(self, step: int, first: str, last: str, third: str = "_") -> str:
+        """The step as an atom, with these variables."""
+        predicate, start, end = self.steps[step]
+        return predicate.name("".join({start: first, end: last}.get(k, third) for k in range(predicate.arity)))
+
+    def property_name(self, channel: int, variable: str) -> str:
+        if channel >= len(self.roles):
+            return f"{variable} = {self.schema.constants[channel - len(self.roles)]}"
+        predicate, place = self.roles[channel]
+        return predicate.name("_" * place + variable + "_" * (predicate.arity - place - 1))
 
     def keys(self, facts: Iterable[Fact]) -> np.ndarray:
         """The sorted keys of those target facts whose entities are all here: their flat places in a dense tensor."""
@@ -99,9 +133,11 @@ class Graph:
         return FactsByEntity(np.searchsorted(owners[order], np.arange(self.size + 1)), tuples[order], channels[order])
 
 
-def expand_ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def expand_ranges(starts: np.ndarray, stops: np.ndarray, limit: float = math.inf) -> tuple[np.ndarray, np.ndarray]:
     """Every member of some ranges: which range it is in, and its value."""
     counts = stops - starts
+    if counts.sum() > limit:
+        raise TooManyPaths
     which = np.repeat(np.arange(len(counts)), counts)
     return which, np.arange(len(which)) + (stops - np.cumsum(counts))[which]
 

@@ -10,14 +10,13 @@ from torch import Tensor
 
 from agents.evaluation import scoring
 from agents.neighbourhoods.graph import Graph, isin_sorted
-from agents.neighbourhoods.subgraphs import Extent, Subgraphs, atoms, observe, sample
+from agents.neighbourhoods.subgraphs import Sampler, Subgraphs, atoms, observe
 from agents.nlm.limits import require_memory
 from agents.policy import NetworkPolicy
 from agents.runs.display import Display
 from agents.runs.scores import agreement, share, tabulate
 from frgr_gym.facts import Fact, write_facts
 
-ROOTS_AT_ONCE = 4096
 INFERRED, NEW = "inferred", "new"
 COLUMNS = {
     "entities": ("entities", ",d"),
@@ -26,7 +25,6 @@ COLUMNS = {
     "precision": ("precision", ".2%"),
     "recall": ("recall", ".2%"),
     "f1": ("F1", ".4f"),
-    "within_reach": ("within reach", ".2%"),
 }
 
 
@@ -56,18 +54,18 @@ def predict(policy: NetworkPolicy, graph: Graph, subgraphs: Subgraphs) -> Iterat
 
 
 def infer(
-    policy: NetworkPolicy, graph: Graph, extent: Extent, given: Collection[Fact], display: Display
+    policy: NetworkPolicy, sampler: Sampler, given: Collection[Fact], display: Display
 ) -> tuple[set[Fact], set[Fact]]:
     """All the facts that the policy concludes; and those of `given` that it was queried on."""
+    graph, done = sampler.graph, 0
     known, concluded, reached = graph.keys(given), [], []
-    for first in range(0, len(graph.roots), ROOTS_AT_ONCE):
-        subgraphs = sample(graph, extent, graph.roots[first : first + ROOTS_AT_ONCE])
+    for count, subgraphs in sampler.in_parts(graph.roots):
         require_room(policy, subgraphs)
         for keys, logits in predict(policy, graph, subgraphs):
             concluded += graph.facts(keys[logits > 0])
             reached += graph.facts(keys[isin_sorted(keys, known)])
-        if first:
-            display.status(inferring=f"{first + ROOTS_AT_ONCE:,} of {len(graph.roots):,} entities")
+        if (done := done + count) < len(graph.roots):
+            display.status(inferring=f"{done:,} of {len(graph.roots):,} entities")
     return set(concluded), set(reached)
 
 

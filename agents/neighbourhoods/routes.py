@@ -4,37 +4,35 @@ They are found from training labels, and only choose the candidate answers. Sinc
 fans out, it finds answers behind a hub, and in databases that are denser than the one it came from.
 """
 
-import math
+import contextlib
 from collections.abc import Sequence
 
 import numpy as np
 
-from agents.neighbourhoods.graph import Graph, expand_ranges, isin_sorted
+from agents.neighbourhoods.graph import Graph, TooManyPaths, expand_ranges, isin_sorted
 from agents.neighbourhoods.nearest import shortest_route
 
 Route = tuple[int, ...]
 
 ALL_ENTITIES: Route = ()  # for answers that no path leads to
 MAX_STEPS = 6
+MAX_CANDIDATES = 10_000_000  # at a time
 SAMPLED_ROOTS, SAMPLED_ANSWERS, SEARCHES = 2048, 20_000, 512
 CANDIDATES_AN_ANSWER = 200  # the most that a route may bring for each answer that it adds
 ALL_ENTITIES_SHARE = 0.2  # of the answers; fewer than this are taken for noise
 
 
-def follow(graph: Graph, route: Route, roots: np.ndarray, limit: float) -> np.ndarray | None:
+def follow(graph: Graph, route: Route, roots: np.ndarray, limit: float) -> np.ndarray:
     """One path to each end of the route: the root's place in `roots`, the entities on the way, and the end.
 
-    None if a step would lead to more than `limit` entities in all.
+    Raises TooManyPaths if a step would lead to more than `limit` entities in all.
     """
     if route == ALL_ENTITIES:
-        shape = len(roots), graph.size
-        return np.indices(shape).reshape(2, -1).T if math.prod(shape) <= limit else None
+        return np.column_stack(expand_ranges(np.zeros_like(roots), np.full_like(roots, graph.size), limit))
     edges, here, paths = graph.edges, roots, np.arange(len(roots))[:, None]
     for step in route:
         starts, stops = (np.searchsorted(edges.keys, here * len(graph.steps) + step, x) for x in ("left", "right"))
-        if (stops - starts).sum() > limit:
-            return None
-        which, edge = expand_ranges(starts, stops)
+        which, edge = expand_ranges(starts, stops, limit)
         distinct = np.unique(paths[which, 0] * graph.size + edges.ends[edge, 0], return_index=True)[1]
         passed = edges.ends[edge[distinct], : graph.steps[step][0].arity - 1]
         here, paths = passed[:, 0], np.column_stack([paths[which[distinct]], passed[:, ::-1]])
@@ -46,8 +44,8 @@ def find_routes(graph: Graph, labels: np.ndarray, rng: np.random.Generator) -> d
     roots, answers = _sample_answers(graph, graph.tuples(labels), rng)
     ends: dict[Route, np.ndarray] = {}
     for route in _proposals(graph, roots, rng.permutation(answers)[:SEARCHES]):
-        paths = follow(graph, route, roots, CANDIDATES_AN_ANSWER * len(answers))
-        if paths is not None:
+        with contextlib.suppress(TooManyPaths):
+            paths = follow(graph, route, roots, CANDIDATES_AN_ANSWER * len(answers))
             ends[route] = paths[:, 0] * graph.size + paths[:, -1]
 
     routes: dict[Route, float] = {}
@@ -71,12 +69,8 @@ def longest(routes: dict[Route, float]) -> int:
 
 def describe(graph: Graph, route: Route) -> str:
     """As a rule's body: `sibling(C, A), parent(A, Y)`."""
-    stops, atoms = ["C", *"ABDEF"[: len(route) - 1], "Y"], []
-    for k, step in enumerate(route):
-        predicate, start, end = graph.steps[step]
-        letters = {start: stops[k], end: stops[k + 1]}
-        atoms.append(predicate.name("".join(letters.get(place, "_") for place in range(predicate.arity))))
-    return ", ".join(atoms) or "all entities"
+    stops = ["C", *"ABDEF"[: len(route) - 1], "Y"]
+    return ", ".join(graph.step_name(step, *stops[k : k + 2]) for k, step in enumerate(route)) or "all entities"
 
 
 def _sample_answers(graph: Graph, tuples: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

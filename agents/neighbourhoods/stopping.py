@@ -48,6 +48,11 @@ def pass_mark(facts: int, tuples: int) -> float:
     return (1 + 2 * facts / (facts + max(facts, tuples))) / 2
 
 
+def commonest_share(classes: np.ndarray, subjects: int) -> float:
+    """The F1 of giving every subject the commonest class."""
+    return 2 * int(np.bincount(classes).max()) / (len(classes) + subjects)
+
+
 class Verdict(enum.Enum):
     GO_ON = enum.auto()
     SLOW_DOWN = enum.auto()

@@ -3,18 +3,19 @@
 import hashlib
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from torch import Tensor
 
-from agents.neighbourhoods import inference, routes
+from agents.neighbourhoods import conditions, inference, routes
 from agents.neighbourhoods.examples import Examples, hold_out, labels_of, set_aside
 from agents.neighbourhoods.graph import Graph, isin_sorted
+from agents.neighbourhoods.mining import SAMPLED, find_conditions
 from agents.neighbourhoods.schema import MAX_ARITY, Schema
-from agents.neighbourhoods.stopping import Attempt, Exam, Patience, Verdict, grade, pass_mark
-from agents.neighbourhoods.subgraphs import Extent, Subgraphs, atoms, channel_names, observe
+from agents.neighbourhoods.stopping import Attempt, Exam, Patience, Verdict, commonest_share, grade, pass_mark
+from agents.neighbourhoods.subgraphs import Extent, Sampler, Subgraphs, atoms, channel_names, observe
 from agents.networks.interface import Observations
 from agents.networks.threads import limit_threads
 from agents.policy import NetworkPolicy
@@ -42,9 +43,11 @@ PRESETS: dict[str, recipes.Numbers] = {
 
 @dataclass
 class Progress:
+    """Checkpoints hold these fields by name."""
+
     attempt: Attempt = field(default_factory=Attempt)
     settled: bool = False
-    all_solved: bool = True  # in training, since the last exam
+    faultless: bool = True  # in training, since the last exam
     f1: float | None = None  # in the last exam
     best: Exam | None = None
     best_weights: dict[str, np.ndarray] = field(default_factory=dict)
@@ -77,21 +80,28 @@ class FactsTraining(Loop):
         if not len(training_labels := labels_of(graph, labels, learning)):
             raise InputError(f"None of the {len(learning)} examples has a fact of {target!r}. Raise --examples.")
         self.routes = routes.find_routes(graph, training_labels, rng)
+        self.conditions = find_conditions(graph, list(self.routes), learning, training_labels, rng)
 
         recipe, self.patience = recipes.split_numbers(self._numbers(config), Patience)
         # Few facts give too few negative examples to learn to reject the other entities of a neighbourhood.
         ends_only = self._few and math.isclose(sum(self.routes.values()), 1)
-        extent = Extent(config.n or NEAREST[min(max(recipe.breadth, 2), 3)], list(self.routes), ends_only)
+        nearest = config.n or NEAREST[min(max(recipe.breadth, 2), 3)]
+        extent = Extent(nearest, list(self.routes), ends_only, self.conditions)
+        if graph.schema.arity == 3:
+            answers = graph.tuples(rng.permutation(training_labels)[:SAMPLED])
+            extent = replace(extent, paired=Sampler(graph, extent).needs_pairs(answers))
         signature = Signature.of(channel_names(graph), {target: [OBJECT] * (graph.schema.arity - 1)})
         policy = NetworkPolicy(signature, recipe, one_step=True)
         policy.origin = {"schema": asdict(graph.schema), "extent": asdict(extent)}
         super().__init__("supervised", target, config, recipe, policy)
 
-        self.extent = extent
-        self.learning, self.validating = (Examples.of(graph, extent, x, labels) for x in (learning, validating))
+        self.sampler = Sampler(graph, extent)
+        self.learning, self.validating = (Examples.of(self.sampler, x, labels) for x in (learning, validating))
         inference.require_room(self.policy, self.learning.subgraphs, recipe.batch)
         self._validating_facts = int(np.isin(subjects, validating).sum())
         self._pass_mark = pass_mark(self._validating_facts, len(validating) * graph.size ** (graph.schema.arity - 1))
+        if graph.schema.arity == 2 and np.isin(ends := graph.tuples(labels)[:, 1], graph.constants).all():
+            self._pass_mark = max(self._pass_mark, (1 + commonest_share(ends, len(set(subjects)))) / 2)
         self._interval = max(self.patience.interval, self.validating.subgraphs.count // recipe.batch)
         self.progress = Progress()
 
@@ -128,11 +138,11 @@ class FactsTraining(Loop):
 
     def _examine(self, solved: np.ndarray) -> None:
         progress = self.progress
-        progress.all_solved &= bool(solved.all())
+        progress.faultless &= bool(solved.all())
         if self.tally.batches % self._interval:
             return
         result = self._validate()
-        perfect, progress.all_solved = progress.all_solved and result.margin > self.recipe.margin, True
+        perfect, progress.faultless = progress.faultless and result.margin > self.recipe.margin, True
         verdict = Verdict.SETTLED if perfect else progress.attempt.record(result.loss, self.patience)
         if verdict == Verdict.SETTLED:
             progress.settled = perfect or self.learnt or self.tally.restarts + 1 >= self.patience.attempts
@@ -181,7 +191,7 @@ class FactsTraining(Loop):
         assert best is not None
         self.policy.load_arrays(weights)
         self.policy.network.shift_logits(-best.threshold)
-        inferred, reached = inference.infer(self.policy, graph, self.extent, self._given, display)
+        inferred, reached = inference.infer(self.policy, self.sampler, self._given, display)
         scores = {name: inference.score(group, self._given, inferred, reached) for name, group in self._groups()}
         test = scores.get(HELD_OUT, {})
 
@@ -206,6 +216,7 @@ class FactsTraining(Loop):
             "relations": list(graph.schema.relations),
             "constants": graph.schema.constants,
             "routes": {routes.describe(graph, route): share for route, share in self.routes.items()},
+            "conditions": [conditions.describe(graph, condition) for condition in self.conditions],
             "recipe": asdict(self.recipe) | asdict(self.patience),
         }
         return self._summarise(summary | counts | {name: scores[name] for name in scores if name != HELD_OUT}, test)

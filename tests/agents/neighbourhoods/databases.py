@@ -1,6 +1,6 @@
 """Made-up databases, whose relations follow from rules."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -50,4 +50,52 @@ def society(size, seed=0, prefix="p"):
         "neighbour": join(town, inverse(town)) if size <= 5000 else set(),
         "grandfather": {(x,) for x, _ in join(parent, parent) if x in male},
         "line": {(x, y, z) for x, y in parent for w, z in parent if w == y} if size <= 5000 else set(),
+    }
+
+
+def school(classes, sizes, seed=0):
+    """Classes of `sizes` pupils. In a class of any size, only about one pupil has each of the traits that matter."""
+    rng, facts = np.random.default_rng(seed), defaultdict(set)
+    for number in range(classes):
+        group, teacher = f"c{number}", f"t{number // 2}"
+        pupils = [f"p{number}.{k}" for k in range(rng.integers(sizes[0], sizes[1] + 1))]
+
+        def few(pupils=pupils):
+            return [str(pupil) for pupil in rng.permutation(pupils)[: rng.integers(3)]]
+
+        allergic, orphans, strangers = few(), few(), few()
+        facts["teaches"].add((teacher, group))
+        facts["allergic"] |= {(pupil,) for pupil in allergic}
+        facts["doctor"] |= {(f"g{pupil}",) for pupil in few()}
+        facts["rival"] |= {tuple(pair) for pair in [few()] if len(pair) == 2}
+        for pupil in pupils:
+            facts["attends"].add((pupil, group))
+            facts["diet"].add((pupil, "nut-free" if pupil in allergic else "any"))
+            facts["young"] |= {(pupil,)} if rng.random() < 0.5 else set()
+            facts["guardian"] |= set() if pupil in orphans else {(pupil, f"g{pupil}")}
+            facts["knows"] |= set() if pupil in strangers else {(teacher, pupil)}
+            facts["knows"].add((f"t{(number // 2 + rng.integers(1, classes // 2)) % (classes // 2)}", pupil))
+            if number and rng.random() < 0.5:
+                facts["rival"].add((pupil, f"p{rng.integers(number)}.0"))
+
+    def with_any(pupils):
+        return {(group,) for pupil, group in facts["attends"] if (pupil,) in pupils}
+
+    everyone, groups = ({pair[k : k + 1] for pair in facts["attends"]} for k in (0, 1))
+    class_of, teacher_of = dict(facts["attends"]), dict(inverse(facts["teaches"]))
+    counts = Counter(class_of[pupil] for (pupil,) in facts["allergic"])
+    careful = with_any(facts["allergic"])
+    unfamiliar = with_any({(x,) for (x,) in everyone if (teacher_of[class_of[x]], x) not in facts["knows"]})
+    return facts | {
+        "careful": careful,
+        "safe": groups - careful,
+        "watched": with_any(facts["allergic"] & facts["young"]),
+        "twice": {(group,) for group, count in counts.items() if count > 1},
+        "covered": with_any({(pupil,) for pupil, adult in facts["guardian"] if (adult,) in facts["doctor"]}),
+        "escorted": groups - with_any(everyone - {pair[:1] for pair in facts["guardian"]}),
+        "tense": with_any({(x,) for x, y in facts["rival"] if class_of[x] == class_of[y]}),
+        "warned": {pair for pair in facts["teaches"] if pair[1:] in careful},
+        "consulted": join({pair for pair in facts["knows"] if pair[1:] in facts["allergic"]}, facts["attends"]),
+        "familiar": {pair for pair in facts["teaches"] if pair[1:] not in unfamiliar},
+        "risk": {(group, "high" if (group,) in careful else "low") for (group,) in groups},
     }

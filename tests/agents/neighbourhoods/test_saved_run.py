@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 from agents import evaluate, supervised
+from agents.policy import load_policy
 from frgr_gym.facts import read_facts
 
 SAVED = Path(__file__).parents[2] / "fixtures" / "runs" / "facts"
@@ -38,3 +39,4 @@ def test_it_resumes(tmp_path, monkeypatch):
     summary = supervised.train(supervised.Config(**options, out=Path(), resume=True))
     saved = json.loads((SAVED / "summary.json").read_text())
     assert (summary["seconds"], summary["test"]) == (saved["seconds"], saved["test"])
+    assert load_policy(".").origin["extent"]["conditions"]

@@ -10,7 +10,7 @@ from agents.neighbourhoods.graph import Graph
 from agents.neighbourhoods.nearest import nearest
 from agents.neighbourhoods.routes import ALL_ENTITIES, describe, find_routes
 from agents.neighbourhoods.schema import Schema
-from agents.neighbourhoods.subgraphs import Extent, atoms, channel_names, observe, sample
+from agents.neighbourhoods.subgraphs import Extent, Sampler, atoms, channel_names, observe
 from frgr_gym import ARITY, InputError
 from frgr_gym.facts import Facts
 from tests.agents.neighbourhoods.databases import society
@@ -19,6 +19,10 @@ from tests.agents.neighbourhoods.databases import society
 def graph_of(relations, labels):
     inputs = Facts(relations)
     return Graph(Schema.of(inputs, "target", sorted(labels), roles=True), inputs)
+
+
+def sample(graph, extent, roots):
+    return Sampler(graph, extent).sample(roots)
 
 
 def random_case(seed, arity):
@@ -96,7 +100,18 @@ def test_a_ternary_chain_is_asked_though_it_spans_many_subgraphs():
     subgraphs = sample(graph, Extent(12, list(routes), False), np.array([graph.index["root"]]))
     keys, queried = atoms(graph, subgraphs)
     assert subgraphs.count > 10
+    assert not Sampler(graph, Extent(12, list(routes), False)).needs_pairs(graph.tuples(graph.keys(lines)))
     assert set(graph.facts(keys[queried])) >= set(lines)
+
+
+def test_each_pair_of_ends_of_unrelated_routes_is_queried():
+    ends = {name: [f"{name}{i}" for i in range(30)] for name in ("cook", "guest")}
+    meals = list(itertools.product(["inn"], *ends.values()))
+    graph = graph_of({name: [("inn", end) for end in ends[name]] for name in ends}, meals)
+    routes = list(find_routes(graph, graph.keys(meals), np.random.default_rng(0)))
+    assert Sampler(graph, Extent(6, routes, False)).needs_pairs(graph.tuples(graph.keys(meals)))
+    keys, queried = atoms(graph, sample(graph, Extent(6, routes, False, paired=True), graph.roots))
+    assert set(graph.facts(keys[queried])) >= set(meals)
 
 
 def test_one_mother_is_nearer_than_a_thousand_followers():
@@ -124,6 +139,10 @@ def test_answers_that_no_path_leads_to_are_looked_for_among_everyone(monkeypatch
     labels = [(f"cat{i}", f"mouse{j}") for i in range(5) for j in range(5)]
     graph = graph_of({kind: [(f"{kind}{i}",) for i in range(5)] for kind in ("cat", "mouse")}, labels)
     assert find_routes(graph, graph.keys(labels), np.random.default_rng(0)) == {ALL_ENTITIES: 1.0}
-    monkeypatch.setattr(sampling, "MAX_CANDIDATES", 99)
-    with pytest.raises(InputError, match="over 99 candidates"):
-        sample(graph, Extent(4, [ALL_ENTITIES], False), graph.roots)
+    extent = Extent(4, [ALL_ENTITIES], False)
+    at_once = sample(graph, extent, graph.roots)
+    monkeypatch.setattr(sampling, "MAX_CANDIDATES", 25)
+    assert all(map(np.array_equal, sample(graph, extent, graph.roots), at_once))
+    monkeypatch.setattr(sampling, "MAX_CANDIDATES", 9)
+    with pytest.raises(InputError, match="over 9 candidates"):
+        sample(graph, extent, graph.roots)
