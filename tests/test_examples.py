@@ -17,3 +17,10 @@ def test_the_example_learns_to_sort(library, tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=600)
     assert done.returncode == 0, done.stderr
     assert int(re.search(r"Solved (\d+)%", done.stdout)[1]) >= 95
+
+
+def test_gripper_graduates_with_its_three_schemas(tmp_path):
+    options = ["--max-n", "4", "--tune", "final_exam=128", "--test-episodes", "0", "--out", tmp_path / "run"]
+    command = [sys.executable, "-m", "agents.reinforce", "--env", "gripper:example/Gripper-v0", *options]
+    done = subprocess.run(command, cwd=EXAMPLES, capture_output=True, encoding="utf-8", timeout=600)
+    assert done.returncode == 0 and "128 of 128 at n = 4" in done.stdout, done.stderr
