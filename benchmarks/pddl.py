@@ -2,9 +2,9 @@
 
 FOLDER holds the IPC 2023 learning track: DOMAIN/domain.pddl, DOMAIN/testing/SIZE/p01.pddl and solutions/. A case is
 the middle test problem of a domain and size. Reading goes from the two paths to the initial state. A step finds the
-applicable actions, draws one and applies it; a walk starts afresh at a dead end, or after 100 steps, or after as many
-as plado had time for. Our sequence of actions is lazy, so a step is also timed with all of them put in a list, as
-plado's are. Each library runs a case in its own process, in turn, and is timed in processor time.
+applicable actions, draws one and applies it. A walk starts afresh at a dead end, and has 100 steps, or as many as plado
+makes in 0.3 seconds. Our sequence of actions is lazy, so a step is also timed with all of them put in a list,
+as plado's are. The libraries take turns in one process, and a figure is the least processor time of a turn.
 """
 
 import gc
@@ -16,6 +16,8 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
@@ -29,23 +31,14 @@ from frgr_gym.pddl import Problem, problem_files, read_domain, read_problem
 
 SIZES = ("easy", "medium", "hard")
 WALK = 100
-SECONDS = 0.25  # for each figure, unless one call takes longer
-PLADO_STEP_SECONDS, PLADO_BYTES = 10, 2 << 30  # past either, plado's first step is given up
+SECONDS = 0.3  # for all the turns, but there is at least one
+PLADO_STEP_SECONDS, PLADO_BYTES = 3, 2 << 30  # past either, plado's first step is given up
 
 
-class Ours:
-    def __init__(self, domain: Path, file: Path) -> None:
-        problem = read_problem(domain, file)
-        self.initial, self.applicable, self.apply = problem.initial, problem.applicable, problem.apply
-
-    def prepare(self) -> None:
-        """Nothing: the first step plans the joins."""
-
-
-class Listed(Ours):
-    def prepare(self) -> None:
-        lazy = self.applicable
-        self.applicable = lambda state: list(lazy(state))
+class Listed:
+    def __init__(self, problem: Problem) -> None:
+        self.initial, self.apply = problem.initial, problem.apply
+        self.applicable = lambda state: list(problem.applicable(state))
 
 
 class Plado:
@@ -65,97 +58,88 @@ class Plado:
         self.apply = lambda state, action: successors(state, action)[0][0]
 
 
-def walk(library: Any, length: int = WALK) -> Iterator[None]:
+def walk(library: Any) -> Iterator[None]:
     choose, applicable, apply = random.Random(0).choice, library.applicable, library.apply
     while True:
         state = library.initial
-        for _ in range(length):
-            if not (actions := applicable(state)):
-                break
+        while actions := applicable(state):
             state = apply(state, choose(actions))
             yield
 
 
-def seconds_a_call(job: Callable[[], object]) -> float:
-    """The first call warms up, and counts only if it takes seconds."""
-    start = time.process_time()
-    job()
-    if (first := time.process_time() - start) > 2:
-        return first
-    start, calls = time.process_time(), 0
-    while (spent := time.process_time() - start) < SECONDS:
-        batch = 1 + calls // 4
-        for _ in range(batch):
-            job()
-        calls += batch
-    return spent / calls
+def take_turns(*jobs: Callable[[], Any]) -> tuple[list[float], list[Any]]:
+    """Each job's least seconds, and its result."""
+    end, least = time.process_time() + SECONDS, [math.inf] * len(jobs)
+    while True:
+        results = []
+        for place, job in enumerate(jobs):
+            start = time.process_time()
+            results.append(job())
+            least[place] = min(least[place], time.process_time() - start)
+        if time.process_time() > end:
+            return least, results
 
 
-def seconds_a_step(library: Any, length: int) -> tuple[float, int]:
-    """With the length of the walks. Only whole ones count, since their first steps may have far more actions."""
-    walking, start = walk(library, length), time.process_time()
-    if isinstance(library, Plado):
-        for steps, _ in enumerate(islice(walking, length), 1):
-            if (spent := time.process_time() - start) > SECONDS:
-                return spent / steps, steps
-    return seconds_a_call(lambda: list(islice(walking, length))) / length, length
+def step_seconds(length: int, *libraries: Any) -> list[float]:
+    """A walk is timed whole, since its first steps may have far more actions than the others."""
+    seconds, _ = take_turns(*(lambda library=library: list(islice(walk(library), length)) for library in libraries))
+    return [each / length for each in seconds]
 
 
-def measure(kind: type, domain: Path, file: Path, length: int, results: Any) -> None:
-    """Sends the seconds of a read, then those of a step with the length of the walks."""
-    made: list[Any] = [None]
-    results.send(seconds_a_call(lambda: made.__setitem__(0, kind(domain, file))))
-    made[0].prepare()
-    if kind is Plado:
+def walk_length(plado: Plado) -> int:
+    """How many steps plado has time for, or 0 if it is stopped in the first. It tries in a process of its own."""
+    length = multiprocessing.RawValue("i")
+
+    def attempt() -> None:
         used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (used + PLADO_BYTES,) * 2)
-        resource.setrlimit(resource.RLIMIT_CPU, (math.ceil(time.process_time()) + PLADO_STEP_SECONDS,) * 2)
-    start = time.process_time()
-    try:
-        results.send(seconds_a_step(made[0], length))
-    except MemoryError:
-        results.send((time.process_time() - start, 0))
+        resource.setrlimit(resource.RLIMIT_CPU, (PLADO_STEP_SECONDS,) * 2)
+        walking, end = walk(plado), time.process_time() + SECONDS
+        with suppress(MemoryError):
+            while length.value < WALK and time.process_time() < end:
+                next(walking)
+                length.value += 1
 
-
-def timed(kind: type, domain: Path, file: Path, length: int) -> tuple[float, float, int]:
-    """The seconds of a read and of a step, and the length of the walks, which is 0 if the first step was given up."""
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-    process = multiprocessing.get_context("fork").Process(target=measure, args=(kind, domain, file, length, sender))
+    process = multiprocessing.get_context("fork").Process(target=attempt)
     process.start()
-    sender.close()
-    read = receiver.recv()
-    try:
-        step, steps = receiver.recv()
-    except EOFError:
-        step, steps = PLADO_STEP_SECONDS, 0
     process.join()
-    return read, step, steps
+    return length.value
+
+
+def warm_up(domain: Path) -> None:
+    files = domain / "domain.pddl", domain / "testing/easy/p01.pddl"
+    next(walk(read_problem(*files)))
+    Plado(*files).prepare()
+    gc.freeze()  # or plado's many allocations would pay for collections among the objects of our imports
+
+
+def read_both(file: Path) -> tuple[list[float], list[Any]]:
+    return take_turns(*(partial(read, file.parents[2] / "domain.pddl", file) for read in (read_problem, Plado)))
+
+
+def read_largest(domains: list[Path]) -> None:
+    file = max((file for domain in domains for file in problem_files(domain)), key=lambda file: file.stat().st_size)
+    (ours, its), _ = read_both(file)
+    print(f"{file}, {file.stat().st_size / 1e6:.0f} MB: {ours:.2f} s, plado {its:.1f} s, ratio {its / ours:.0f}")
 
 
 def compare(domains: list[Path]) -> None:
-    first = domains[0] / "domain.pddl", domains[0] / "testing/easy/p01.pddl"
-    next(walk(Ours(*first)))  # so that every process starts with both libraries loaded
-    Plado(*first).prepare()
-    gc.freeze()  # or plado's many allocations would pay for collections among the objects of our imports
-    cases = [(domain, f"{size}/p15") for domain in domains for size in SIZES]
-    largest = max((file for domain in domains for file in problem_files(domain)), key=lambda file: file.stat().st_size)
-    cases.append((largest.parents[2], f"{largest.parent.name}/{largest.stem}"))
-    header("domain", "problem", "read, ms", "plado", "ratio", "step, µs", "plado", "ratio", "listed", labels=2)
+    header("domain", "size", "read, ms", "plado", "ratio", "step, µs", "plado", "ratio", "listed", labels=2)
     ratios: dict[tuple[str, str], list[float]] = defaultdict(list)
-    for domain, name in cases:
-        files = domain / "domain.pddl", domain / "testing" / f"{name}.pddl"
-        its_read, its_step, finished = timed(Plado, *files, WALK)
-        length = finished or WALK
-        read, step, _ = timed(Ours, *files, length)
+    for domain, size in product(domains, SIZES):
+        (read, its_read), (problem, plado) = read_both(domain / "testing" / size / "p15.pddl")
         found = {"reading": its_read / read}
-        if finished:
-            found |= {"stepping": its_step / step, "listed": its_step / timed(Listed, *files, length)[1]}
-        plado = its_step * 1e6 if finished else f"none in {its_step:.0f} s"
-        reading = read * 1e3, its_read * 1e3, found["reading"]
-        row(domain.name, name, *reading, step * 1e6, plado, found.get("stepping", ""), found.get("listed", ""))
-        if name.endswith("p15"):
-            for what, size in product(found, (name.split("/")[0], "all")):
-                ratios[what, size].append(found[what])
+        problem.apply(problem.initial, problem.applicable(problem.initial)[0])  # plans the joins
+        plado.prepare()
+        if length := walk_length(plado):
+            step, listed, its_step = step_seconds(length, problem, Listed(problem), plado)
+            found |= {"stepping": its_step / step, "listed": its_step / listed}
+            stepping = [step * 1e6, its_step * 1e6, found["stepping"], found["listed"]]
+        else:
+            stepping = [step_seconds(WALK, problem)[0] * 1e6, "stopped", "", ""]
+        row(domain.name, size, read * 1e3, its_read * 1e3, found["reading"], *stepping)
+        for what, group in product(found, (size, "all")):
+            ratios[what, group].append(found[what])
     header("geometric mean of the ratios", *SIZES, "all", "least", "cases")
     for what in ("reading", "stepping", "listed"):
         means = [statistics.geometric_mean(ratios[what, size]) for size in (*SIZES, "all")]
@@ -202,16 +186,17 @@ def check_all(folder: Path, domains: list[Path]) -> None:
     print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB")
 
 
-def main(folder: Path, /, check: bool = False) -> None:
+def main(folder: Path, /, check: bool = False, largest: bool = False) -> None:
     """With --check, plado is left out: every test problem is made an environment and stepped, and every plan is
-    validated, whole and with each step cut in turn."""
+    validated, whole and with each step cut in turn. With --largest, both libraries only read the largest file."""
     domains = sorted(file.parent for file in folder.glob("*/domain.pddl"))
     if not domains:
         raise SystemExit(f"{folder} has no DOMAIN/domain.pddl. Give the folder of the IPC 2023 learning track.")
     if check:
         check_all(folder, domains)
     else:
-        compare(domains)
+        warm_up(domains[0])
+        (read_largest if largest else compare)(domains)
 
 
 if __name__ == "__main__":
