@@ -1,7 +1,6 @@
 """Finding state that a task keeps on itself, where batches, resets and exams would mix up the episodes."""
 
 import contextlib
-import pickle
 import random
 from typing import Any
 
@@ -98,8 +97,10 @@ def _attributes(task: Task) -> dict[str, tuple[int, Any]]:
 
 
 def _fingerprint(value: Any) -> tuple[int, Any]:
+    import joblib  # only now, since it is slow to load
+
     rows = len(value) if isinstance(value, np.ndarray) and value.ndim else 0
     try:
-        return rows, hash(pickle.dumps(value))
+        return rows, joblib.hash(value)
     except Exception:  # whatever cannot be pickled, such as a lock or a local function
         return rows, id(value)
