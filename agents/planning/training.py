@@ -39,7 +39,7 @@ class PlanningSchedule(Schedule):
 
     blame: float = 4.0  # the weight of a fatal step, where a step of the shortest plan has 1
     caution: float = 1.5  # where steps can be fatal, a reliable policy keeps plans up to this times the shortest
-    temperature: float = 8.0  # the highest that a problem is sampled at, until it has been solved once
+    temperature: float = 8.0  # the highest for a problem's last episode, and for all until it has been solved once
     memory: int = 3000  # decisions kept for replay
     minibatch: int = 64  # decisions in an update
     reuse: float = 4.0  # how often a decision is drawn, on average
@@ -105,7 +105,8 @@ class PlanningTraining(CurriculumTraining):
             episodes = [self._play(chooser, number)]
             for _ in range(self.recipe.rollouts - 1):  # half branch off the greedy episode, to try its later choices
                 start = episodes[0].plan[: self.rng.integers(len(episodes[0].plan) + 1) * self.rng.integers(2)]
-                temperature = 1 if number in self._plans else self.schedule.temperature ** self.rng.random()
+                hot = number not in self._plans or len(episodes) == self.recipe.rollouts - 1
+                temperature = self.schedule.temperature ** self.rng.random() if hot else 1
                 episodes.append(self._play(chooser, number, self._noise(temperature), start))
             solved += [episode.solved for episode in episodes]
             new += self._imitate(chooser, number, episodes) + self._blame(chooser, number, episodes)
