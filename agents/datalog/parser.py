@@ -5,11 +5,12 @@ once. Files of candidate rules are long, and a token-by-token parser would take 
 """
 
 import re
+import urllib.parse
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NoReturn
 
-from agents.datalog.printer import ESCAPES, PRIMITIVE_TYPES, identifiers, plain_stem
+from agents.datalog.printer import ESCAPES, PRIMITIVE_TYPES, SUFFIXES, identifiers, plain_stem
 from agents.datalog.rules import Atom, Constant, Pair, Program, Rule, Term
 from agents.datalog.strata import InvalidRule, check_rules
 from frgr_gym import InputError
@@ -69,7 +70,7 @@ def read_program(path: Path) -> Program:
 def parse_program(text: str, source: str = "<program>") -> Program:
     """Parse and check a program; a fault is an InputError that begins `source:line:`. Declarations are optional.
 
-    An input that the printer had to rename, such as `has_part` from "has part.facts", gets its own name back.
+    An input or output that the printer had to rename, such as `has_part` from "has part.facts", gets its own name back.
     """
     return Parser(text, source).parse()
 
@@ -172,9 +173,9 @@ class Parser:
             given.pop("IO", None)
             if name in names and given != self.program.parameters.get((direction, name), {}):
                 self.fail(position, f"{name} has a second .input; put its tuples in one file")
-            stem = given.get("filename", "").removesuffix(".facts")
-            printed = stem != name and re.fullmatch(rf"{plain_stem(stem)}(_\d+)?", name)
-            if printed and given.get("filename") == f"{stem}.facts" and identifiers([stem])[stem] != stem:
+        if (file := given.get("filename", "")).endswith(SUFFIXES[direction]):
+            stem = urllib.parse.unquote(file.removesuffix(SUFFIXES[direction]))
+            if re.fullmatch(rf"{plain_stem(stem)}(_\d+)?", name) and identifiers([stem])[stem] != stem:
                 self.renamed[name] = stem
         names.append(name)
         self.mention(name, position)

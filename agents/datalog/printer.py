@@ -12,6 +12,7 @@ RESERVED = re.compile(
     r"|recursive_iteration_cnt|stateful|strlen|substr|sum|to_(float|number|string|unsigned)|true"
 )
 PRIMITIVE_TYPES = {"symbol", "number", "unsigned", "float"}
+SUFFIXES = {"input": ".facts", "output": ".csv"}
 ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
@@ -63,6 +64,11 @@ def format_rule(rule: Rule, names: Mapping[str, str] | None = None) -> str:
     return format_atom(rule.head, names) + (f" :- {', '.join(body)}." if body else ".")
 
 
+def file_name(direction: str, relation: str) -> str:
+    """The file of an `.input` or an `.output`. Slashes are written as in a URL, so that it stays in its folder."""
+    return re.sub(r"[/\\%]", lambda mark: f"%{ord(mark[0]):X}", relation) + SUFFIXES[direction]
+
+
 def format_transfer(direction: str, name: str, parameters: Mapping[str, str]) -> str:
     listing = ", ".join(f"{key}={quote(value)}" for key, value in parameters.items())
     return f".{direction} {name}" + (f"({listing})" if listing else "")
@@ -88,13 +94,11 @@ def format_program(program: Program, comments: Mapping[Rule, str] | None = None)
         name = names[relation]
         attributes = ", ".join(f"v{index}: {types.get(kind, 'symbol')}" for index, kind in enumerate(kinds))
         declarations.append(f".decl {name}({attributes})")
-        if relation in program.inputs or not (relation in derived or relation in outputs):
-            source = {} if name == relation else {"filename": relation + ".facts"}
-            declarations.append(
-                format_transfer("input", name, source | program.parameters.get(("input", relation), {}))
-            )
-        if relation in outputs:
-            declarations.append(format_transfer("output", name, program.parameters.get(("output", relation), {})))
+        is_input = relation in program.inputs or not (relation in derived or relation in outputs)
+        for direction in ["input"] * is_input + ["output"] * (relation in outputs):
+            file = {} if name == relation else {"filename": file_name(direction, relation)}
+            parameters = file | program.parameters.get((direction, relation), {})
+            declarations.append(format_transfer(direction, name, parameters))
 
     rules = []
     for rule in program.rules:

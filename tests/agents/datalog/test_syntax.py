@@ -81,7 +81,7 @@ def test_any_text_stays_text(names, value, comment):
     body = tuple(Atom(name, ("x", Constant(value))) for name in ["count", "a b", "a_b", *names])
     rule = Rule(Atom("target relation", ("x",)), body)
     (read,) = parse_program(format_program(Program([rule]), {rule: comment})).rules
-    assert read == Rule(Atom("target_relation", ("x",)), body)
+    assert read == rule
 
 
 @settings(max_examples=400)
