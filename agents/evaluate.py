@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import tyro
 
 from agents.runs import command
+from agents.runs.folder import WEIGHTS, load_weights
 from agents.runs.options import Assignments, FactsOption, Options, check_pddl_options, check_range, task_arguments
 from frgr_gym import InputError
 
@@ -71,6 +72,10 @@ class Config(Options):
 
 def evaluate(config: Config) -> dict[str, Any]:
     """Print and return the scores, by size, or the solution of the given instance."""
+    if Path(config.run, WEIGHTS).is_file() and load_weights(config.run)[1].get("kind") == "neural_lp":
+        from agents.tensorlog import applying
+
+        return applying.apply(config)
     if config.facts is not None:
         from agents.neighbourhoods.applying import Application, apply
 

@@ -1,6 +1,7 @@
 """Neural LP (Yang, Yang and Cohen): learn chain rules by attending over TensorLog's operators."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,10 +13,12 @@ from agents.runs.options import Assignments, FactsOption, Options, check_range, 
 from agents.runs.summary import Summary
 from frgr_gym import InputError
 from frgr_gym.facts import Facts, read_facts, read_splits
-from frgr_gym.facts.sources import name_of
+from frgr_gym.facts.sources import is_path, name_of
 
 if TYPE_CHECKING:
+    from agents.tensorlog.graph import Operator
     from agents.tensorlog.problem import Problem
+    from agents.tensorlog.queries import Query
 
 LIMITS = {"examples": 10**6, "top": 1000, "steps": 8, "rank": 256, "updates": 10**7, "batch": 4096}
 LOG_EVERY = 20
@@ -37,14 +40,18 @@ class Config(Options):
     """Instances of --env to learn from."""
     query: str | None = None
     """RELATION:NAME ranks each Y in RELATION(NAME, Y); RELATION:?:NAME, each X. The run in --out answers, if any."""
+    queries: Path | None = None
+    """A text file with such a query on each line."""
+    answers: Path | None = None
+    """A .csv file to write the answers to, in place of printing them."""
     top: int = 10
-    """The most answers to show."""
+    """The most answers to each query."""
     steps: int | None = None
-    """Operators in the longest rule: 3 by default, and with --env up to 6 while the rules are not exact."""
+    """Operators in the longest rule: by default 3, and up to 6 in a sparse graph or while --env is not solved."""
     rank: int = 16
-    """Rule chains summed for each relation; 1 is the paper's model."""
-    updates: int = 600
-    """Gradient steps."""
+    """Rule chains for each relation; the paper has 1."""
+    updates: int | None = None
+    """Gradient steps: by default 600, and in link prediction from 400 up with the number of facts."""
     batch: int = 128
     """Queries in each update."""
     learning_rate: float = 0.01
@@ -67,27 +74,44 @@ class Config(Options):
             raise InputError("--env brings its own facts and target. Give either --env, or --facts and --target.")
         if self.env_arg and not self.env:
             raise InputError("--env-arg is for the task that --env names. Give --env too, or leave it out.")
-        if not (self.facts is not None or self.env or (self.query and self.out)):
+        if self.query and self.queries:
+            raise InputError("Give either --query or --queries.")
+        if not (self.learns or (self.asks and self.out)):
             raise InputError("Give --facts PATH or --env TASK to learn from, or --out RUN and --query to ask a run.")
+        if self.answers:
+            self._check_answers(self.answers)
+
+    @property
+    def learns(self) -> bool:
+        return self.facts is not None or bool(self.env)
+
+    @property
+    def asks(self) -> bool:
+        return bool(self.query or self.queries)
+
+    def _check_answers(self, path: Path) -> None:
+        if not self.asks:
+            raise InputError("--answers is for the answers to --query or --queries. Give one, or leave it out.")
+        if path.suffix.lower() != ".csv" or path.is_dir():
+            raise InputError(f"--answers must name a .csv file, such as answers.csv; got {path}.")
+        read = {Path(str(source)).resolve() for source in (self.facts, self.queries) if is_path(source)}
+        if not read.isdisjoint((path.resolve(), path.resolve().parent)):
+            raise InputError(f"--answers would write {path} over or among the data that is read. Name another place.")
 
 
 def train(config: Config) -> dict[str, Any]:
-    """Train and return the summary; with a query, its "answers" too."""
-    if (
-        config.query
-        and config.out
-        and ((config.facts is None and not config.env) or (Path(config.out) / WEIGHTS).exists())
-    ):
-        return ask(config, Path(config.out), None if config.facts is None else read_facts(config.facts))
+    """Train and return the summary; with queries, their "answers" too."""
+    if config.asks and config.out and (not config.learns or (config.out / WEIGHTS).exists()):
+        return ask(config, config.out, None if config.facts is None else read_facts(config.facts))
     problem = load_problem(config)
     depths = [config.steps] if config.steps else problem.depths
     problem.check_size(max(depths), config.rank, config.batch)
 
     from agents.networks.threads import limit_threads
-    from agents.tensorlog import answering, report, saving
+    from agents.tensorlog import program, report, saving
 
-    if config.query:
-        answering.parse_query(config.query, problem.labels.operators, problem.facts)
+    if config.asks:  # a wrong query is refused before training
+        load_queries(config, problem.labels.operators, problem.facts)
     with (
         limit_threads(config.threads),
         open_run(saving.KIND, f"{problem.name}-neural-lp", config) as run,
@@ -95,10 +119,10 @@ def train(config: Config) -> dict[str, Any]:
     ):
         if wide := [name for name in problem.facts if problem.facts.arity(name) > 2]:
             display.note(f"Left out, since an operator has at most two columns: {', '.join(wide)}.")
-        started, update = time.perf_counter(), 0
+        started, update, updates = time.perf_counter(), 0, config.updates or problem.updates
         for steps in depths:
             model = problem.new_model(steps, config.rank, config.seed)
-            for loss in problem.fit(model, config.updates, config.batch, config.learning_rate, config.seed):
+            for loss in problem.fit(model, updates, config.batch, config.learning_rate, config.seed):
                 update += 1
                 display.status(steps=steps, update=update, loss=loss)
                 if update % LOG_EVERY == 0:
@@ -110,11 +134,11 @@ def train(config: Config) -> dict[str, Any]:
         seconds = time.perf_counter() - started
         summary = {"name": problem.name, "seed": config.seed, "config": config.as_json(), "seconds": seconds}
         summary |= {"updates": update, "steps": steps} | problem.examine(model, rules) | {"rules": report.listed(rules)}
-        run.write("program.dl", report.program_text(rules, given=[operator.relation for operator in model.operators]))
+        program.write_program(run, rules, problem.given)
         summary = run.save_summary(summary)
         report.show_results(display, summary)
         display.note(f"Saved in {run.path}.")
-    return summary | ask(config, run.path) if config.query else summary
+    return summary | ask(config, run.path) if config.asks else summary
 
 
 def load_problem(config: Config) -> "Problem":
@@ -128,16 +152,32 @@ def load_problem(config: Config) -> "Problem":
     return LinkPrediction(name_of(config.facts), read_splits(config.facts), config.seed)
 
 
+def load_queries(config: Config, heads: Sequence["Operator"], facts: Facts) -> list["Query"]:
+    from agents.tensorlog.queries import parse_query, read_queries
+
+    if config.queries:
+        return read_queries(config.queries, heads, facts)
+    return [parse_query(str(config.query), heads, facts)]
+
+
 def ask(config: Config, run: Path, facts: Facts | None = None) -> dict[str, Any]:
-    """Answer the query with a saved run, from the facts that it was trained with unless others are given."""
+    """Answer the queries with a saved run, from the facts that it was trained with unless others are given."""
     from agents.networks.threads import limit_threads
     from agents.tensorlog import answering, report, saving
 
-    assert config.query
     model, own_facts = saving.load(run)
+    facts = facts or own_facts
+    model.check_facts(facts)
+    queries, display = load_queries(config, model.heads, facts), Display(config.quiet)
     with limit_threads(config.threads):
-        answers = answering.answer(model, own_facts, facts or own_facts, config.query, config.top)
-    report.show_answers(Display(config.quiet), config.query, answers)
+        by_query = answering.answer(model, own_facts, facts, queries, config.top)
+    answers = [answer for found in by_query for answer in found]
+    if config.answers:
+        report.write_answers(config.answers, answers)
+        display.note(f"Answered {sum(map(bool, by_query)):,} of {len(queries):,} queries in {config.answers}.")
+    else:
+        for query, found in zip(queries, by_query, strict=True):
+            report.show_answers(display, query.text, found)
     return Summary({"answers": answers}, run)
 
 

@@ -1,33 +1,38 @@
 """Neural LP's speed and results, as the Markdown tables of docs/neural-lp.md.
 
-python -m benchmarks.neural_lp KG_FOLDER {speed,links,rules,tasks,beyond} [--seeds 3] [--csv results/neural_lp.csv]
+python -m benchmarks.neural_lp KG_FOLDER {links,rules,tasks,beyond,speed} [--seeds 3] [--csv results/neural_lp.csv]
 
-KG_FOLDER holds family, umls and kinship in Neural LP's splits. Times are CPU seconds on one thread.
+KG_FOLDER holds a folder for each graph; `--graphs` names those for `links`. Times are CPU seconds on one thread.
 """
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from statistics import mean
 from typing import Literal
-from unittest import mock
 
 import numpy as np
 import pandas as pd
 import torch
 import tyro
 
+from agents import evaluate
+from agents.datalog import read_program
+from agents.datalog.database import Database
 from agents.neural_lp import Config, train
-from agents.tensorlog.inference import Scores
-from agents.tensorlog.link_prediction import LinkPrediction
+from agents.tensorlog.program import PREFIX, PROGRAM
+from agents.tensorlog.splits import Splits
 from benchmarks.markdown import header, row
-from frgr_gym.facts import read_splits, write_facts
-from tests.agents.tensorlog import matrices
+from frgr_gym.facts import Facts, read_splits, write_facts
 from tests.agents.tensorlog.graphs import families
 
+GRAPHS = ("family", "umls", "kinship", "WN18RR", "FB15k-237", "WN18RR_v1", "fb237_v1")
 TARGETS = ("uncle", "aunt", "nephew", "niece", "father", "mother")
 TASKS = ("HasFather", "HasSister", "IsGrandparent", "IsMGUncle", "AdjacentToRed", "4-Connectivity", "6-Connectivity")
 BEYOND = ("IsUncle", "1-OutDegree", "2-OutDegree")
@@ -37,59 +42,73 @@ def spread(values):
     return f"{mean(values):.3f} ({min(values):.3f}–{max(values):.3f})"
 
 
-def epoch(problem, rank, batch=128, updates=None):
-    """Seconds for one pass over the training queries, scaled up from `updates` if given. The first is not timed."""
-    batches = -(-problem.examples // batch)
-    losses = problem.fit(problem.new_model(3, rank, seed=0), 1 + (updates or batches), batch, 0.01, seed=0)
-    next(losses)
-    started = time.process_time()
-    timed = len(list(losses))
-    return (time.process_time() - started) * batches / timed
-
-
-def epoch_on_matrices(problem, rank, sparse):
-    """The same controller, loss and optimiser. A batch is 128 columns of entities, whatever the rank."""
-    operators = matrices.operator_matrices(problem.graph, sparse)
-
-    def infer(graph, attention, *batch):
-        scores = matrices.scores(graph, operators, attention, *batch)
-        rows, entities = np.nonzero(scores.detach().numpy())
-        return Scores(rows, entities, scores[rows, entities])
-
-    with mock.patch("agents.tensorlog.model.infer", infer):
-        return epoch(problem, rank, batch=128 // rank, updates=5 if sparse else 1)
-
-
-def whole_command(path, scratch):
-    """CPU seconds and peak memory of the command with its defaults, from start to exit."""
-    out = tempfile.mkdtemp(dir=scratch)
-    child = subprocess.Popen([sys.executable, "-m", "agents.neural_lp", "--facts", path, "--out", out, "--quiet"])
+def whole_command(*options):
+    """CPU seconds and peak megabytes of the command, from start to exit."""
+    child = subprocess.Popen([sys.executable, "-m", "agents.neural_lp", *options, "--quiet"])
     while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
         # A child's ru_maxrss starts from its parent's, so the peak is read from Linux instead.
         if "VmHWM" in (status := Path(f"/proc/{child.pid}/status").read_text()):
             peak = int(status.split("VmHWM:")[1].split()[0])
-        time.sleep(0.05)
+        time.sleep(0.2)
     assert ended[1] == 0
-    return f"{ended[2].ru_utime + ended[2].ru_stime:.1f}", peak // 1024
+    return round(ended[2].ru_utime + ended[2].ru_stime, 1), peak // 1024
 
 
 def speed(data, seeds, scratch):
-    graphs = {name: data / name for name in ("family", "umls", "kinship")}
-    for name, count in (("generated, 1×", 110), ("generated, 10×", 1100)):
-        graphs[name] = scratch / f"{count}.csv"
-        write_facts(graphs[name], families(count, children=8))
-    header("graph", "entities", "facts", "rank", "epoch, s", "on torch.sparse", "on dense matrices", "command, s", "MB")
-    for name, path in graphs.items():
-        problem = LinkPrediction(name, read_splits(path), seed=0)
-        for rank in (16, 1) if name == "family" else (16,):
-            ours, peers = epoch(problem, rank), ["", ""]
-            if name == "family":
-                times = (epoch_on_matrices(problem, rank, sparse) for sparse in (True, False))
-                peers = [f"{seconds:,.0f} ({seconds / ours:,.0f}×)" for seconds in times]
-            whole = whole_command(path, scratch) if rank == 16 else ("", "")
-            row(
-                name, f"{len(problem.facts.entities):,}", f"{problem.facts.size:,}", rank, f"{ours:.1f}", *peers, *whole
-            )
+    """Families in which two hubs, the sexes, each touch half of the people."""
+    header("facts", "link prediction", "--target uncle", "1,000 queries")
+    for count in (30, 300):
+        facts, path, asked = families(count, children=8), scratch / f"{count}.csv", scratch / "queries.txt"
+        men = {x for name in ("son", "husband") for x, _ in facts[name]}
+        facts |= Facts({"sex": [(name, "male" if name in men else "female") for name in facts.entities]})
+        write_facts(path, facts)
+        triples = np.random.default_rng(0).choice(facts.triples(), 500)
+        asked.write_text("".join(f"{relation}:{x}\n{relation}:?:{y}\n" for x, relation, y in triples))
+        costs = (
+            whole_command("--facts", path, "--out", scratch / f"links-{count}"),
+            whole_command("--facts", path, "--out", scratch / f"uncle-{count}", "--target", "uncle"),
+            whole_command("--queries", asked, "--out", scratch / f"links-{count}"),
+        )
+        row(f"{facts.size:,}", *(f"{seconds:.0f} s, {peak} MB" for seconds, peak in costs))
+
+
+def program_mrr(run, graph):
+    """The test's MRR if an entity scores the best precision among the rules of program.dl that derive it."""
+    splits, rules = Splits(read_splits(graph), seed=0), read_program(run / PROGRAM).rules
+    reported, database = json.loads((run / "summary.json").read_text())["rules"], Database(splits.training)
+    index, heads, asked = (
+        splits.facts.index,
+        splits.test.operators,
+        {*zip(*splits.test.edges[:2].tolist(), strict=True)},
+    )
+    places, scores = {head.relation: place for place, head in enumerate(heads) if not head.inverse}, defaultdict(dict)
+    for rule, figures in sorted(zip(rules, reported, strict=True), key=lambda pair: pair[1]["precision"]):
+        if (head := places.get(rule.head.relation.removeprefix(PREFIX))) is not None:
+            for x, y in database.consequences([rule]):
+                for query, answer in (((index[x], head), index[y]), ((index[y], head + 1), index[x])):
+                    if query in asked:
+                        scores[query][answer] = figures["precision"]
+    ranks = []
+    for source, head, answer in splits.test.edges.T.tolist():
+        everyone = np.zeros(len(index))
+        everyone[list(scores[source, head])] = list(scores[source, head].values())
+        own, everyone[splits.known.targets(source, head)] = everyone[answer], -1
+        ranks.append(1 + np.count_nonzero(everyone > own) + np.count_nonzero(everyone == own) / 2)
+    return np.mean(1 / np.array(ranks))
+
+
+def link_run(graph, seed, scratch):
+    """A row of the results file. A graph that has a twin named `<graph>_ind` is scored on that."""
+    run, twin = Path(tempfile.mkdtemp(dir=scratch)), graph.with_name(f"{graph.name}_ind")
+    seconds, peak = whole_command("--facts", graph, "--seed", str(seed), "--out", run)
+    scores = summary = json.loads((run / "summary.json").read_text())
+    if twin.is_dir():
+        graph, scores = twin, evaluate.evaluate(evaluate.Config(str(run), facts=twin, out=run / "twin", quiet=True))
+    figures = {"table": "links", "data": graph.name, "target": "", "rank": summary["config"]["rank"], "seed": seed}
+    figures |= {key: summary[key] for key in ("steps", "updates", "solved")} | {"rules": len(summary["rules"])}
+    figures |= scores["test"] | {"valid_mrr": scores["valid"]["mrr"], "program_mrr": program_mrr(run, graph)}
+    figures |= {f"{part}_mrr": scores[f"test_{part}_only"]["mrr"] for part in ("chains", "prior")}
+    return figures | {"cpu_seconds": seconds, "peak_mb": peak}
 
 
 def runs(table, data, seeds, scratch, **options):
@@ -105,11 +124,9 @@ def runs(table, data, seeds, scratch, **options):
         if config.env:
             large = max(run["test"], key=int)
             figures |= {"large_n": int(large), "large_success_rate": run["test"][large]["success_rate"]}
-        elif config.target:
+        else:
             lowest = min((rule["held_out_precision"] or 0 for rule in run["rules"]), default=0)
             figures |= run["test"] | {"lowest_rule_precision": lowest}
-        else:
-            figures |= run["test"] | {"valid_mrr": run["valid"]["mrr"]}
         rows.append(figures)
     return pd.DataFrame(rows)
 
@@ -118,13 +135,12 @@ def by_seed(values):
     return ", ".join(map(str, values))
 
 
-def links(data, seeds, scratch):
-    header("graph", "rank", "MRR", "hits@1", "hits@10", "CPU s")
-    for name in ("family", "umls", "kinship"):
-        for rank in (16, 1):
-            yield (found := runs("links", name, seeds, scratch, facts=data / name, rank=rank))
-            hits = (f"{found[key].mean():.3f}" for key in ("hits@1", "hits@10"))
-            row(name, rank, spread(found.mrr), *hits, f"{found.cpu_seconds.mean():.0f}")
+def links(data, seeds, scratch, graphs=GRAPHS):
+    header("graph", "MRR", "hits@1", "hits@10", "chains alone", "prior alone", "program.dl alone", "CPU s", "MB")
+    for name in graphs:
+        yield (found := pd.DataFrame(link_run(data / name, seed, scratch) for seed in range(seeds)))
+        means = (f"{found[key].mean():.3f}" for key in ("hits@1", "hits@10", "chains_mrr", "prior_mrr", "program_mrr"))
+        row(found.data[0], spread(found.mrr), *means, f"{found.cpu_seconds.mean():.0f}", found.peak_mb.max())
 
 
 def rules(data, seeds, scratch):
@@ -159,11 +175,14 @@ TABLES = {table.__name__: table for table in (speed, links, rules, tasks, beyond
 Table = Literal["speed", "links", "rules", "tasks", "beyond"]
 
 
-def main(data: Path, table: Table, /, seeds: int = 3, csv: Path | None = None) -> None:
+def main(
+    data: Path, table: Table, /, seeds: int = 3, csv: Path | None = None, graphs: tuple[str, ...] = GRAPHS
+) -> None:
     """Print a table, and keep a row for each of its runs in --csv."""
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as scratch:
-        for found in TABLES[table](data, seeds, Path(scratch)) or ():
+        measure = partial(links, graphs=graphs) if table == "links" else TABLES[table]
+        for found in measure(data, seeds, Path(scratch)) or ():
             if csv:
                 record(csv, found)
 

@@ -11,6 +11,7 @@ from agents.networks.threads import limit_threads
 from agents.policy import Policy, load_machine
 from agents.runs.display import Display
 from agents.runs.folder import open_run
+from agents.runs.inferred import write_inferred
 from agents.runs.options import Options, check_range
 from frgr_gym import InputError
 from frgr_gym.facts import Facts, read_facts
@@ -74,7 +75,7 @@ def apply(config: Application) -> dict[str, Any]:
             test = inference.score({*graph.names, *facts.entities}, given, inferred, reached)
             inference.show(display, schema.target, {"all": test})
         with open_run("evaluate", f"{schema.target}-{name_of(config.facts)}", config) as run:
-            counts = inference.write(run.path, display, graph, given, inferred)
+            counts = write_inferred(run.path, display, schema.target, schema.arity, given, inferred)
             return run.save_summary(
                 {"target": schema.target, "config": config.as_json(), **gaps, **counts, "test": test}
             )

@@ -1,7 +1,6 @@
 """What a machine concludes from a database, how that compares with the facts, and the files that say so."""
 
 from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,8 @@ from agents.nlm.limits import require_memory
 from agents.policy import NetworkPolicy
 from agents.runs.display import Display
 from agents.runs.scores import agreement, share, tabulate
-from frgr_gym.facts import Fact, write_facts
+from frgr_gym.facts import Fact
 
-INFERRED, NEW = "inferred", "new"
 COLUMNS = {
     "entities": ("entities", ",d"),
     "true": ("given facts", ",d"),
@@ -78,19 +76,3 @@ def score(entities: set[str], given: Collection[Fact], inferred: set[Fact], reac
 
 def show(display: Display, target: str, scores: Mapping[str, Mapping[str, Any]]) -> None:
     tabulate(display, "By a fact's first entity:", target, scores, COLUMNS)
-
-
-def write(folder: Path, display: Display, graph: Graph, given: Collection[Fact], inferred: set[Fact]) -> dict[str, int]:
-    """Write what was inferred, and the part of it that was not given; return the two counts."""
-    files = {INFERRED: inferred, NEW: inferred.difference(given)}
-    for name, facts in files.items():
-        if graph.schema.arity == 2:
-            write_facts(folder / f"{name}.csv", {graph.schema.target: facts})
-        else:
-            write_facts(folder, {name: facts})
-    counts = {name: len(facts) for name, facts in files.items()}
-    display.note(
-        f"Inferred {counts[INFERRED]:,} facts ({folder / INFERRED}.csv), of which {counts[NEW]:,} were not given "
-        f"({NEW}.csv)."
-    )
-    return counts

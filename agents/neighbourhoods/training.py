@@ -20,6 +20,7 @@ from agents.networks.interface import Observations
 from agents.networks.threads import limit_threads
 from agents.policy import NetworkPolicy
 from agents.runs.files import to_json
+from agents.runs.inferred import write_inferred
 from agents.training import recipes
 from agents.training.curve import draw_curve
 from agents.training.loop import Loop
@@ -206,7 +207,7 @@ class FactsTraining(Loop):
             display.note(f"An F1 of {self._pass_mark:.2f} is needed. Try more facts, or a larger --depth or --breadth.")
         draw_curve(self.run.path, target, "validation_f1", "F1 in validation")
         write_facts(self.run.path, {"held_out": [(name,) for name in self.held_out]})
-        counts = inference.write(self.run.path, display, graph, self._given, inferred)
+        counts = write_inferred(self.run.path, display, graph.schema.target, graph.schema.arity, self._given, inferred)
         summary = {
             "target": target,
             "graduated": graduated,

@@ -33,7 +33,8 @@ def intersect(first: Body, second: Body) -> Body:
 
 def read_rules(attention: Sequence[np.ndarray], operators: Sequence[Operator], head: Operator) -> dict[Rule, float]:
     """The rules in one query's attention, heaviest first, each with what one of its proofs adds to a score."""
-    chains = (_multiply_out(*(part[..., chain] for part in attention)) for chain in range(attention[0].shape[-1]))
+    rank = attention[0].shape[-1]
+    chains = (_multiply_out(*(part[..., chain] for part in attention[:3])) for chain in range(rank))
     weights: dict[Rule, float] = defaultdict(float)
     for body, weight in _heaviest(itertools.chain(*chains), beam=10 * BEAM):
         rule = to_rule(body, operators, head)
@@ -76,6 +77,12 @@ def _heaviest(terms: Iterable[tuple[Body, float]], beam: int = BEAM) -> Weighted
 
 def to_rule(body: Body, operators: Sequence[Operator], head: Operator) -> Rule:
     """The rule that concludes `head` from a body that leads from the query's entity to the answer."""
+    conclusion, atoms = to_atoms(body, operators, head)
+    return Rule(conclusion, _renumbered(list(dict.fromkeys(atoms))[:: -1 if head.inverse else 1]))
+
+
+def to_atoms(body: Body, operators: Sequence[Operator], head: Operator) -> tuple[Atom, list[Atom]]:
+    """The conclusion, and an atom for each of the body's operators in the order in which they apply."""
     source, answer = "YX" if head.inverse else "XY"
     fresh = map(str, itertools.count())
 
@@ -97,8 +104,7 @@ def to_rule(body: Body, operators: Sequence[Operator], head: Operator) -> Rule:
 
     end = source if stays(body) else answer
     terms = (end, source) if head.inverse else (source, end)
-    from_x = list(dict.fromkeys(atoms(body, end)))[:: -1 if head.inverse else 1]
-    return Rule(Atom(head.relation, terms[: head.arity]), _renumbered(from_x))
+    return Atom(head.relation, terms[: head.arity]), list(atoms(body, end))
 
 
 def _renumbered(atoms: list[Atom]) -> tuple[Atom, ...]:

@@ -19,22 +19,22 @@ def measure(rule: Rule, database: Database) -> tuple[Rule, int, int]:
 
     A worthless rule gets 0 and 0. Counting stops early, since a rule through a hub relates all pairs of entities.
     """
-    rules, most_wrong = variants(rule), WORTHLESS * len(database.tables.get(rule.head.relation, ()))
+    rules = list(map(not_circular, variants(rule)))
+    most_wrong = WORTHLESS * len(database.tables.get(rule.head.relation, ()))
     try:
-        tallies = zip(
-            rules, database.tally(list(map(_not_circular, rules)), [most_wrong] * len(rules)).tolist(), strict=True
-        )
+        tallies = zip(rules, database.tally(rules, [most_wrong] * len(rules)).tolist(), strict=True)
     except TooLarge:
         return rule, 0, 0
     useful = [(rule, right, right + wrong) for rule, (right, wrong) in tallies if wrong <= WORTHLESS * right]
     return min(useful, key=lambda count: (-count[1], count[2]), default=(rule, 0, 0))
 
 
-def _not_circular(rule: Rule) -> Rule:
+def not_circular(rule: Rule) -> Rule:
     """The rule without the proofs that use their own conclusion: in r(X, Y) :- r(X, Z), …, those with Z = Y."""
     alike = (atom for atom in rule.body if atom.relation == rule.head.relation)
     differences = ([(a, b) for a, b in zip(atom.terms, rule.head.terms, strict=True) if a != b] for atom in alike)
-    return rule._replace(unequal=(*rule.unequal, *(pairs[0] for pairs in differences if len(pairs) == 1)))
+    unequal = (*rule.unequal, *(pairs[0] for pairs in differences if len(pairs) == 1))
+    return rule._replace(unequal=tuple(dict.fromkeys(unequal)))
 
 
 def precise_enough(

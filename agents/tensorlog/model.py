@@ -7,10 +7,12 @@ import numpy as np
 import torch
 
 from agents.datalog import Rule
+from agents.tensorlog import kernels
 from agents.tensorlog.bodies import read_rules
 from agents.tensorlog.controller import Controller
 from agents.tensorlog.graph import Graph, Operator
-from agents.tensorlog.inference import Scores, infer
+from frgr_gym import InputError
+from frgr_gym.facts import Facts
 
 
 @dataclass
@@ -22,16 +24,34 @@ class Model:
     heads: Sequence[Operator]
     reflexive: np.ndarray  # (heads,) False where no training fact relates an entity to itself
 
-    def scores(
-        self, graph: Graph, sources: np.ndarray, queries: np.ndarray, hidden: np.ndarray | None = None
-    ) -> Scores:
-        distinct, rows = np.unique(queries, return_inverse=True)
-        scores = infer(graph, self.controller(torch.from_numpy(distinct)), rows, sources, hidden)
-        # A sum of chains cannot say X != Y, and "a brother's brother" would put everyone first among their brothers.
-        return scores.where(self.reflexive[queries][scores.rows] | (scores.entities != sources[scores.rows]))
+    @property
+    def predicts_links(self) -> bool:
+        """Whether a relation's own facts are among those that its rules use."""
+        return self.heads[0] in self.operators
+
+    def workspace(self, graph: Graph, budget: int) -> kernels.Workspace:
+        return kernels.workspace(graph.adjacency, self.controller.steps, self.controller.rank, budget)
 
     @torch.no_grad()
     def rules(self, query: int) -> dict[Rule, float]:
         """The rules that the query's attention holds, heaviest first, with their weights."""
         attention = [part[0].numpy() for part in self.controller(torch.tensor([query]))]
         return read_rules(attention, self.operators, self.heads[query])
+
+    def check_facts(self, facts: Facts) -> None:
+        """Refuse other facts than those of training if the model would misread them."""
+        arities = {operator.relation: operator.arity for operator in (*self.operators, *self.heads)}
+        unknown = {name.casefold(): name for name in facts if name not in arities}
+        for name, arity in arities.items():
+            if name not in facts and name.casefold() in unknown:
+                raise InputError(
+                    f"These facts have {unknown[name.casefold()]!r} where the run has {name!r}. Spell it so."
+                )
+            if facts.get(name) and facts.arity(name) != arity:
+                raise InputError(
+                    f"{name!r} had {arity} columns in training, but has {facts.arity(name)} here. Make them alike."
+                )
+        if not any(facts.get(operator.relation) for operator in self.operators):
+            raise InputError(
+                f"These facts have none of the run's relations, such as {next(iter(arities))!r}. Name them alike."
+            )

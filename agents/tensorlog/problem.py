@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from agents.datalog import Rule
 from agents.runs.scores import share
 from agents.tensorlog.controller import Controller
 from agents.tensorlog.graph import Graph
+from agents.tensorlog.kernels import Workspace
 from agents.tensorlog.model import Model
 from frgr_gym import InputError
 from frgr_gym.facts import Facts
@@ -26,14 +28,17 @@ Rules = dict[Rule, dict[str, Any]]  # each with its confidence, support and prec
 class Problem(ABC):
     name: str
     facts: Facts  # all that is known, for a saved run to answer from
-    graph: Graph  # what a query may use
+    given: Facts  # what a training query may use
+    graph: Graph  # the same, as operators
     labels: Graph  # the answers to learn from; its operators are the query relations
     examples: int
     depths: Sequence[int] = (3,)  # the steps to try in turn, while `needs_more_steps`
+    updates = 600  # unless the user gives a number
+    budget: int  # the edges that a step may cross in training
     joining = 0.0  # the share of the updates during which the chains join, one by one
 
     @abstractmethod
-    def loss(self, model: Model, examples: np.ndarray) -> Tensor:
+    def loss(self, model: Model, space: Workspace, examples: np.ndarray) -> Tensor:
         """The mean loss on a batch of example numbers."""
 
     @abstractmethod
@@ -58,33 +63,50 @@ class Problem(ABC):
                 "Lower --rank, --steps or --batch, or leave out rare relations."
             )
 
+    def new_controller(self, steps: int, rank: int) -> Controller:
+        return Controller(len(self.labels.operators), len(self.graph.operators), steps, rank)
+
     def new_model(self, steps: int, rank: int, seed: int) -> Model:
-        operators, heads = self.graph.operators, self.labels.operators
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            controller = Controller(len(heads), len(operators), steps, rank)
-        return Model(controller, operators, heads, self.labels.reflexive())
+            controller = self.new_controller(steps, rank)
+        return Model(controller, self.graph.operators, self.labels.operators, self.labels.reflexive())
 
     def fit(self, model: Model, updates: int, batch: int, learning_rate: float, seed: int) -> Iterator[float]:
         """Adam over shuffled epochs, its rate falling to 0 through the second half. Yields each update's loss."""
-        controller = model.controller
+        controller, space = model.controller, model.workspace(self.graph, self.budget)
         parameters = list(controller.parameters())
         optimiser = torch.optim.Adam(parameters, learning_rate, betas=(0.9, 0.99), eps=1e-15, fused=True)
         for update, examples in zip(range(updates), self._batches(batch, seed), strict=False):
             optimiser.param_groups[0]["lr"] = learning_rate * min(1, 2 * (1 - update / updates))
             controller.awake = math.ceil(controller.rank * min(1, (update + 1) / max(self.joining * updates, 1)))
             optimiser.zero_grad()
-            loss = self.loss(model, examples)
-            loss.backward()
+            with _without_denormals():
+                loss = self.loss(model, space, examples)
+                loss.backward()
             if not torch.nn.utils.clip_grad_norm_(parameters, 1.0).isfinite():
                 raise InputError(f"Training diverged at update {update + 1}. Lower --learning-rate or --steps.")
             optimiser.step()
             yield loss.item()
 
+    def shuffled(self, rng: np.random.Generator) -> np.ndarray:
+        """The example numbers in one epoch's order."""
+        return rng.permutation(self.examples)
+
     def _batches(self, size: int, seed: int) -> Iterator[np.ndarray]:
         rng = np.random.default_rng(seed)
         while True:
-            yield from map(np.sort, np.array_split(rng.permutation(self.examples), -(-self.examples // size)))
+            yield from map(np.sort, np.array_split(self.shuffled(rng), -(-self.examples // size)))
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Products of attention become so small that many processors would take a slow path for each."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def quality(right: int, derived: int) -> dict[str, Any]:

@@ -1,33 +1,52 @@
-"""Filtered ranks, with ties at their mean."""
+"""Filtered ranks among all the entities, with ties at their mean."""
 
 import numpy as np
-import torch
 
 from agents.tensorlog.graph import Graph
 from agents.tensorlog.model import Model
+from agents.tensorlog.scoring import grouped, scorers
 
-BATCH = 128
+PARTS = WHOLE, CHAINS, PRIOR = range(3)  # what an entity is ranked by
 
 
-@torch.no_grad()
 def ranks(model: Model, graph: Graph, edges: np.ndarray, known: Graph) -> np.ndarray:
-    """Each edge's rank among the entities that are no `known` answer to its query. `known` includes the edges."""
+    """(parts, edges): each edge's rank among the entities that are no `known` answer. `known` includes the edges.
+
+    A query costs as much as the entities that it reaches: all are counted at their priors, and those are corrected.
+    """
     sources, queries, answers = edges
-    rows, entities, values = model.scores(graph, sources, queries)
-    scores, own = values.numpy(), np.zeros(len(sources), np.float32)
-    found = entities == answers[rows]
-    own[rows[found]] = scores[found]
-    rivals = known.find(sources[rows], queries[rows], entities) < 0
-    above = np.bincount(rows[rivals & (scores > own[rows])], minlength=len(own))
-    level = np.bincount(rows[rivals & (scores == own[rows])], minlength=len(own))
-    # An answer that scores 0 ties with all the entities that the query never reached.
-    level = np.where(own > 0, level, len(graph.entities) - known.degree(sources, queries) - above)
-    return 1 + above + level / 2
+    found, added = np.empty((len(PARTS), len(sources))), np.zeros(len(graph.entities), np.float32)
+    for scorer, places in scorers(model, graph, queries):
+        priors, ordered = scorer.priors, np.sort(scorer.priors)
+        for source, among in grouped(sources[places]):
+            asked = places[among]
+            entities, values = scorer.scores(source)
+            added[entities] = values
+            right, filtered = answers[asked], known.targets(source, scorer.query)
+            own = priors[right] + added[right]
+            found[WHOLE, asked] = (
+                _above(ordered, own)
+                + _above(np.sort(priors[entities] + values), own)
+                - _above(np.sort(priors[entities]), own)
+                - _above(np.sort(priors[filtered] + added[filtered]), own)
+            )
+            own = added[right]
+            found[CHAINS, asked] = (
+                (len(added) - len(values)) * (1 - np.sign(own, dtype=float)) / 2
+                + _above(np.sort(values), own)
+                - _above(np.sort(added[filtered]), own)
+            )
+            found[PRIOR, asked] = _above(ordered, priors[right]) - _above(np.sort(priors[filtered]), priors[right])
+            added[entities] = 0
+    return 1 + found
 
 
-def ranking_metrics(model: Model, graph: Graph, edges: np.ndarray, known: Graph) -> dict[str, float]:
-    batches = (edges[:, start : start + BATCH] for start in range(0, edges.shape[1], BATCH))
-    rank = np.array([rank for batch in batches for rank in ranks(model, graph, batch, known)])
+def _above(ordered: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """How many of the sorted values are above each score, where an equal one counts half."""
+    return len(ordered) - (ordered.searchsorted(scores) + ordered.searchsorted(scores, "right")) / 2
+
+
+def metrics(rank: np.ndarray) -> dict[str, float]:
     if not len(rank):
         return {}
     return {"mrr": np.mean(1 / rank), "hits@1": np.mean(rank <= 1), "hits@10": np.mean(rank <= 10)}

@@ -9,6 +9,7 @@ import torch
 from agents.runs.folder import load_weights
 from agents.tensorlog.controller import Controller
 from agents.tensorlog.graph import Operator
+from agents.tensorlog.log_linear import LogLinearController
 from agents.tensorlog.model import Model
 from frgr_gym import InputError
 from frgr_gym.facts import Facts
@@ -22,6 +23,7 @@ def pack(model: Model, facts: Facts) -> tuple[dict[str, np.ndarray], dict[str, A
     arrays |= {f"facts/{number}": facts.array(name).astype(np.int32) for number, name in enumerate(facts)}
     description = {
         "kind": KIND,
+        "log_linear": isinstance(model.controller, LogLinearController),
         "steps": model.controller.steps,
         "rank": model.controller.rank,
         "operators": model.operators,
@@ -33,13 +35,14 @@ def pack(model: Model, facts: Facts) -> tuple[dict[str, np.ndarray], dict[str, A
     return arrays, description
 
 
-def load(path: Path) -> tuple[Model, Facts]:
+def load(path: str | Path) -> tuple[Model, Facts]:
     arrays, saved = load_weights(path)
     if saved.get("kind") != KIND:
         raise InputError(f"{path} was not trained by neural_lp. Give the folder of a Neural LP run.")
     operators, heads = ([Operator(*fields) for fields in saved[key]] for key in ("operators", "heads"))
-    controller = Controller(len(heads), len(operators), saved["steps"], saved["rank"])
+    kind = LogLinearController if saved.get("log_linear") else Controller  # 0.1.0 summed the chains in every protocol
+    controller = kind(len(heads), len(operators), saved["steps"], saved["rank"])
     controller.load_state_dict({name: torch.tensor(arrays[f"controller/{name}"]) for name in controller.state_dict()})
     names = np.array(saved["entities"], object)
     facts = {name: map(tuple, names[arrays[f"facts/{number}"]]) for number, name in enumerate(saved["relations"])}
-    return Model(controller, operators, heads, np.array(saved["reflexive"])), Facts(facts)
+    return Model(controller, operators, heads, np.array(saved["reflexive"])), Facts.of_names(facts)

@@ -1,7 +1,7 @@
 """The paper's protocol: learn one relation from the others, by squared error, and test on held-out entities."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,12 @@ from agents.runs.scores import agreement
 from agents.tensorlog.bodies import variants
 from agents.tensorlog.covering import cover, precise_enough
 from agents.tensorlog.graph import Graph, Operator, operators_of
+from agents.tensorlog.inference import infer
+from agents.tensorlog.kernels import Workspace
 from agents.tensorlog.model import Model
 from agents.tensorlog.problem import Problem, Rules, quality
-from agents.tensorlog.ranking import ranking_metrics
+from agents.tensorlog.ranking import WHOLE, metrics, ranks
+from agents.tensorlog.scoring import BUDGET
 from agents.training.rule_examples import one_step_task, score_at_both_sizes, training_examples
 from frgr_gym import InputError, resolve_id
 from frgr_gym.facts import Fact, Facts, split_entities
@@ -26,6 +29,7 @@ class OneRelation(Problem):
 
     # Chains that start together all settle on one short rule that is half right. A later one learns what is left.
     joining = 0.6
+    budget = BUDGET
 
     def __init__(
         self, facts: Facts, target: str, subjects: np.ndarray, min_precision: float, unscored: Collection[Fact] = ()
@@ -36,7 +40,7 @@ class OneRelation(Problem):
                 "unary and binary relations. Use `frgr difflog` or `frgr supervised`."
             )
         self.name, self.facts, self.min_precision = target, facts, min_precision
-        background = facts.without(target)
+        background = self.given = facts.without(target)
         self.subject_names = {facts.entities[subject] for subject in subjects}
         self.positives = {fact for fact in facts[target] if fact[0] in self.subject_names}
         if not self.positives:
@@ -53,9 +57,11 @@ class OneRelation(Problem):
         self.subjects = np.concatenate([subjects, rare.repeat(max(len(subjects) // len(rare) - 2, 0))])
         self.examples = len(self.subjects)
 
-    def loss(self, model: Model, examples: np.ndarray) -> Tensor:
+    def loss(self, model: Model, space: Workspace, examples: np.ndarray) -> Tensor:
         sources = self.subjects[examples]
-        rows, entities, scores = model.scores(self.graph, sources, np.zeros_like(sources))
+        found = infer(self.graph, space, model.controller(torch.tensor([0])), np.zeros_like(sources), sources)
+        # The source is left out as `Scorer` leaves it out.
+        rows, entities, scores = found.where(model.reflexive[0] | (found.entities != sources[found.rows]))
         if model.heads[0].arity == 1:  # true of X when the body holds for some Y
             scores = torch.zeros(len(sources)).index_add(0, torch.from_numpy(rows), scores)
             rows, entities = np.arange(len(sources)), sources
@@ -92,13 +98,18 @@ class HeldOutEntities(OneRelation):
             derived = {fact for fact in self.database.consequences([rule]) if fact[0] not in self.subject_names}
             figures |= {f"held_out_{key}": value for key, value in quality(len(derived & wanted), len(derived)).items()}
             found |= derived
-        test = agreement(found, wanted)
-        if model.heads[0].arity == 2:
-            held_out, known = (
-                Graph.of(Facts({self.name: rows}), self.graph.entities, model.heads) for rows in (wanted, self.truth)
-            )
-            test |= ranking_metrics(model, self.graph, held_out.edges, known)
-        return {"solved": bool(rules), "test": test}
+        return {"solved": bool(rules), "test": target_scores(model, self.graph, found, wanted, self.truth)}
+
+
+def target_scores(
+    model: Model, graph: Graph, derived: Set[Fact], wanted: Set[Fact], known: Set[Fact]
+) -> dict[str, Any]:
+    """How well the rules derive the wanted facts and, for a binary target, how well the model ranks them."""
+    (head,), scores = model.heads, agreement(derived, wanted)
+    if head.arity == 1:
+        return scores
+    asked, filtered = (Graph.of(Facts({head.relation: rows}), graph.entities, [head]) for rows in (wanted, known))
+    return scores | metrics(ranks(model, graph, asked.edges, filtered)[WHOLE])
 
 
 class TaskInstances(OneRelation):

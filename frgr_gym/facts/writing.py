@@ -19,15 +19,15 @@ def write_facts(path: str | Path, relations: Mapping[str, Iterable[Fact]]) -> No
     path, facts = Path(path), Facts(relations)
     check_relations("the facts to write", facts)
     if path.suffix.lower() == ".csv":
-        _write_csv(path, headers.TRIPLE, facts.triples())
+        write_csv(path, headers.TRIPLE, facts.triples())
         return
     if others := [name for name in facts if stem_of(Path(f"{name}.csv")) != name or name.startswith(HIDDEN)]:
         raise InputError(f"The relation {others[0]!r} cannot name a file. Rename it, or give a .csv file.")
     for name in facts:
-        _write_csv(path / f"{name}.csv", headers.numbered(facts.arity(name) or 1), facts[name])
+        write_csv(path / f"{name}.csv", headers.numbered(facts.arity(name) or 1), facts[name])
 
 
-def _write_csv(path: Path, header: list[str], rows: Iterable[Fact]) -> None:
+def write_csv(path: Path, header: list[str], rows: Iterable[Fact]) -> None:
     text = io.StringIO()
     csv.writer(text).writerow(header)
     # The quotes keep a name's semicolons inside its cell; the byte-order mark tells Excel that this is UTF-8.

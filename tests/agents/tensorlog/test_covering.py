@@ -43,6 +43,7 @@ def test_a_rule_through_a_hub_is_given_up_long_before_all_pairs(monkeypatch):
 
 def test_a_fact_is_no_support_for_a_rule_that_needs_it_to_prove_itself():
     (rule,) = parse_program("r(X, Y) :- r(X, A), r(B, A), r(B, Y).").rules
-    assert measure(rule, Database({"r": [("a", "1"), ("b", "2")]})) == (rule, 0, 0)
+    assert measure(rule, Database({"r": [("a", "1"), ("b", "2")]}))[1:] == (0, 0)
     square = [("a", "1"), ("a", "2"), ("b", "1"), ("b", "2")]
-    assert measure(rule, Database({"r": [*square, ("c", "3")]})) == (rule, 4, 4)
+    as_counted = rule._replace(unequal=(("A", "Y"), ("B", "X")))
+    assert measure(rule, Database({"r": [*square, ("c", "3")]})) == (as_counted, 4, 4)
