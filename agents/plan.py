@@ -20,7 +20,7 @@ class Config:
     """Solve a PDDL problem with a trained policy, and print or write the plan once it has been validated."""
 
     run: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="RUN")] = field(kw_only=False)
-    """A run folder, or the name of a shipped policy such as ferry."""
+    """A run folder, a program.dl, or the name of a shipped policy such as ferry."""
     domain: Annotated[tyro.conf.Positional[Path], tyro.conf.arg(metavar="DOMAIN")] = field(kw_only=False)
     """The domain file."""
     problem: Annotated[tyro.conf.Positional[Path], tyro.conf.arg(metavar="PROBLEM")] = field(kw_only=False)

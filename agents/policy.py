@@ -57,11 +57,6 @@ class NetworkPolicy(LogitPolicy):
         with torch.inference_mode():
             return self.network(observations, allowed).numpy(force=True)
 
-    def act(self, observation: Observations, mask: np.ndarray | None = None) -> Any:
-        if "domain" in self.origin:
-            raise InputError("A policy for PDDL plays whole problems. Use agents.plan, from Python or as a command.")
-        return super().act(observation, mask)
-
     def require_room(self, objects: int, states: int = 1) -> None:
         require_memory(self.network.bytes_needed(objects, states), objects)
 
@@ -102,13 +97,13 @@ def as_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def load_policy(source: str | Path, device: str = "cpu") -> NetworkPolicy | ProgramPolicy:
+def load_policy(source: str | Path, device: str = "cpu", prefer_pddl: bool = False) -> NetworkPolicy | ProgramPolicy:
     """The policy in a run folder, a weights file or a .dl file, or a shipped one by its task's name."""
     path = Path(str(source))
     if (path / PROGRAM).is_file() and not (path / WEIGHTS).exists():
         path /= PROGRAM
     if path.suffix.lower() != ".dl" or path.is_dir():
-        return load_machine(source, device)
+        return load_machine(source, device, prefer_pddl)
     return ProgramPolicy.read(path)
 
 

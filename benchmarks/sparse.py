@@ -19,7 +19,7 @@ from agents.networks.threads import limit_threads
 from agents.planning.choices import Chooser
 from agents.planning.episodes import play
 from agents.planning.experience import Example, as_batch
-from agents.planning.solving import policy_for
+from agents.policy import load_machine
 from benchmarks import ipc
 from benchmarks.markdown import header, row
 from frgr_gym import AtomBatch
@@ -58,7 +58,7 @@ def main(data: tyro.conf.Positional[Path]) -> None:
     header("domain", "objects", "training, times as fast", "play", "objects", "training", "play")
     for name in ipc.domains(data):
         domain, cells = read_domain(data / name / "domain.pddl"), list[object]()
-        network = policy_for(name, domain).network
+        network = load_machine(name, prefer_pddl=True).network
         small, large = sorted((data / name / "training").rglob("*.pddl"))[50], ipc.problem_file(data, name, "hard", 1)
         for problem, count in zip(map(functools.partial(read_problem, domain), (small, large)), (64, 4), strict=True):
             chooser = Chooser(network, problem, keep=True)

@@ -18,7 +18,6 @@ from frgr_gym.core import dense
 from frgr_gym.core.state import batch_size, select
 from frgr_gym.core.task import Instance
 
-NEAR_BEST = 1.0  # in logits
 CELLS_AT_ONCE = 2**22  # facts and actions, true or false, in a batch of starts
 FEWEST_STARTS = 8
 
@@ -29,6 +28,8 @@ class Arena(ABC):
     name: str  # in a table of checks
     vocabulary: Vocabulary
     stochastic = False
+    costly = False  # whether there are too many moves to play the machine on from each
+    branches = 4096  # the states of one step that the worst case follows at once; starts beyond that are given up
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, count: int) -> State:
@@ -56,8 +57,8 @@ class Arena(ABC):
         """The state that each move leads to."""
 
     @abstractmethod
-    def preferred(self, states: State) -> Moves:
-        """The machine's move in each state that has one. With chance, also those that it likes nearly as much."""
+    def preferred(self, states: State, margin: float = 0) -> Moves:
+        """The machine's move in each state that has one. With a margin, all whose logits are that near the best."""
 
     @abstractmethod
     def sample(self, states: State) -> Sample: ...
@@ -101,11 +102,11 @@ class TaskArena(Arena):
         task.move(states, np.arange(len(actions)), actions, **({"rng": rng} if self.stochastic else {}))
         return states
 
-    def preferred(self, states: State) -> Moves:
+    def preferred(self, states: State, margin: float = 0) -> Moves:
         mask = self.task.mask(states) != 0
         logits = np.where(mask, logits_in_chunks(self.machine, self.task, states, mask), -np.inf)
-        if self.stochastic:
-            return self._moves(mask & (logits >= logits.max(axis=1, keepdims=True) - NEAR_BEST))
+        if margin:
+            return self._moves(mask & (logits >= logits.max(axis=1, keepdims=True) - margin))
         return self._moves(mask & (np.arange(mask.shape[1]) == logits.argmax(axis=1)[:, None]))
 
     def sample(self, states: State) -> Sample:

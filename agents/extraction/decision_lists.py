@@ -1,6 +1,7 @@
 """Ordered action rules that agree with the labels."""
 
 import functools
+import time
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -24,7 +25,7 @@ class ListFitter:
         self.tables: dict[int, Table] = make_tables(examples, arities, words, features)
         self.weights = np.full(len(states), 1 / len(states), np.float32)
         self.max_rules = 2 + 2 * len(self.tables)
-        self.outcome = functools.cache(self._outcome)
+        self.outcome, self.conjunctions = functools.cache(self._outcome), functools.cache(self._conjunctions)
 
     def _outcome(self, rule: ActionRule) -> tuple[np.ndarray, np.ndarray]:
         """In each state, whether the rule fires, and its merit."""
@@ -48,13 +49,13 @@ class ListFitter:
         left, merits = self.merits(rules)
         return float(self.weights @ (merits + hope * left)) - PRICE * size_of(rules)
 
-    def fit(self, count: int, known: Sequence[Rules] = ()) -> list[Rules]:
+    def fit(self, count: int, known: Sequence[Rules], deadline: float) -> list[Rules]:
         """Good lists, best first: those of a beam search, and those improved from them and from the known ones."""
         beam: list[Rules] = [()]
         found: list[Rules] = []
         for _ in range(self.max_rules):
             longer = [(*rules, rule) for rules in beam for rule in self.next_rules(rules)]
-            if not longer:
+            if not longer or (found and time.process_time() > deadline):
                 break
             found += sorted(longer, key=self.score)[-2:]
             best = dict.fromkeys(max(longer, key=functools.partial(self.score, hope=hope)) for hope in HOPES)
@@ -67,13 +68,15 @@ class ListFitter:
     def next_rules(self, rules: Rules) -> Iterator[ActionRule]:
         left = self.merits(rules)[0]
 
-        def tally(table: Table, bases: np.ndarray) -> np.ndarray:
-            weights = np.tile(self.weights[table.words], (len(bases), 1))
-            return kernels.tally_states(table.columns, bases, table.good, weights, weights)
+        for schema, table in self.tables.items():
+            if table.good[own := left[table.words]].any():
+                yield from self.conjunctions(schema, own.tobytes())
 
-        for table in self.tables.values():
-            if table.good[left[table.words]].any():
-                yield from table.conjunctions(-left[table.words].astype(np.int64), tally, PRICE / 2)
+    def _conjunctions(self, schema: int, left: bytes) -> list[ActionRule]:
+        def tally(table: Table, bases: np.ndarray) -> np.ndarray:
+            return _tally(table, bases, self.weights[table.words], self.weights[table.words])
+
+        return self.tables[schema].conjunctions(-np.frombuffer(left, bool).astype(np.int64), tally, PRICE / 2)
 
     def improve(self, rules: Rules) -> Rules:
         """Hill climbing, by dropping, adding or replacing one literal, or dropping or moving one rule."""
@@ -92,10 +95,15 @@ class ListFitter:
                 weights = (self.weights * self.merits(rules[:place])[0])[table.words]
                 stakes = weights * self.merits(rules[place + 1 :])[1][table.words]  # what the later rules would earn
                 selected = np.array([table.selected(base) for base in bases])
-                tiled = (np.tile(row, (len(bases), 1)) for row in (weights, stakes))
-                merit, forgone = kernels.tally_states(table.columns, selected, table.good, *tiled)
+                merit, forgone = _tally(table, selected, weights, stakes)
                 for base, scores in zip(bases, merit - forgone - PRICE * table.sizes, strict=True):
                     yield from (with_rule(rules, place, new) for new, _ in table.best([base], scores[None], count))
+
+
+def _tally(table: Table, bases: np.ndarray, weights: np.ndarray, stakes: np.ndarray) -> np.ndarray:
+    states = np.flatnonzero(bases.any(axis=0) & (weights > 0))
+    others = (array.take(states, axis=-1) for array in (bases, table.good, weights, stakes))
+    return kernels.tally_states(table.columns, states, *others)
 
 
 def rearrangements(rules: Rules) -> Iterator[Rules]:

@@ -25,7 +25,7 @@ OPERATORS: dict[str, tuple[int | None, int]] = {
     "square": (2, 1),
     "cover": (2, 1),  # R, but not in two steps: the successor, if R is an order
     "closure": (2, 1),
-    "nearer": (2, 1),  # fewer steps along R lead to a C from X than from Y
+    "nearer": (2, 4),  # fewer steps along R lead to a C from X than from Y. It takes four rules
 }
 
 

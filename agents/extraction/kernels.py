@@ -33,6 +33,27 @@ def pack(truth: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def scatter(
+    atoms: np.ndarray, starts: np.ndarray, predicate: int, columns: np.ndarray, arity: int, sizes: np.ndarray
+) -> np.ndarray:
+    """From the rows of `AtomBatch.atoms`. `columns` is as in a `Primitive`."""
+    words, first, things = np.zeros((sizes**arity).sum(), np.int64), 0, np.empty(2, np.int64)
+    for state in range(len(starts) - 1):
+        group, bit = divmod(state, GROUP)
+        first += sizes[group - 1] ** arity if group and not bit else 0
+        for row in range(starts[state], starts[state + 1]):
+            if atoms[row, 0] == predicate:
+                things[:], fits = -1, True
+                for place, column in enumerate(columns):
+                    if column >= 0:
+                        fits &= things[column] in (-1, np.int64(atoms[row, 1 + place]))
+                        things[column] = atoms[row, 1 + place]
+                offset = things[0] * sizes[group] + things[1] if arity == 2 else things[0] * arity
+                words[first + offset] |= np.int64(fits) << bit
+    return words
+
+
+@kernel
 def at_least(count: int, relation: np.ndarray, among: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """The things that the relation links to at least one, two or three of those in `among`."""
     values, pair, first = np.empty_like(among), np.uint64(0), np.uint64(0)
@@ -112,24 +133,33 @@ def gather(values: np.ndarray, places: np.ndarray, shifts: np.ndarray, starts: n
 
 @kernel_with(fastmath=True, error_model="numpy")
 def tally_states(
-    columns: np.ndarray, bases: np.ndarray, good: np.ndarray, weights: np.ndarray, stakes: np.ndarray
+    columns: np.ndarray,
+    states: np.ndarray,
+    bases: np.ndarray,
+    good: np.ndarray,
+    weights: np.ndarray,
+    stakes: np.ndarray,
 ) -> np.ndarray:
     """(2, bases, columns, 2) for each base narrowed by each column and by its complement, where a word is a state.
+    Only the words `states` of the columns count, and the other arrays hold only those.
 
     The first sum is of weight × merit, and the second of the stakes, over the states in which anything is selected.
     The merit is 1 if all of that is good, and otherwise half of the share that is.
     """
     sums = np.empty((2, len(bases), len(columns), 2), np.float32)
     zero, half, one = np.float32(0), np.float32(0.5), np.float32(1)
+    column = np.empty_like(good)
     for c in range(len(columns)):
+        for state in range(len(good)):
+            column[state] = columns[c, np.uint64(states[state])]
         for b in range(len(bases)):
             for sign in range(2):
                 merit = staked = zero
                 for state in range(len(good)):
-                    selected = bases[b, state] & (columns[c, state] ^ -sign)
+                    selected = bases[b, state] & (column[state] ^ -sign)
                     count = np.float32(np.int32(popcount(selected)))
                     right = np.float32(np.int32(popcount(selected & good[state])))
-                    weight, stake = weights[b, state], stakes[b, state]
+                    weight, stake = weights[state], stakes[state]
                     share = one if right == count else half * right / count
                     merit += weight * share if count > zero else zero
                     staked += stake if count > zero else zero

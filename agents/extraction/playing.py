@@ -14,8 +14,6 @@ from frgr_gym import State
 from frgr_gym.core.atoms import NO_OBJECT
 from frgr_gym.core.state import batch_size, join, select
 
-MAX_BRANCHES = 4096  # the states of one step that the worst case follows at once; starts beyond that are given up
-
 Chooser = Callable[[Arena, State], Moves]  # the moves allowed in each state
 
 
@@ -113,8 +111,8 @@ def play(
             break
         if not every_move:
             moves = one_each(moves, rng)
-        elif len(moves.owners) > 8 * MAX_BRANCHES:
-            given_up[step.starts[moves.owners[8 * MAX_BRANCHES :]]] = True
+        elif len(moves.owners) > 8 * arena.branches:
+            given_up[step.starts[moves.owners[8 * arena.branches :]]] = True
             moves = moves.select(~given_up[step.starts[moves.owners]])
         if not len(moves.owners):
             break
@@ -124,7 +122,7 @@ def play(
         if every_move and len(going):
             pairs = zip(origins[going].tolist(), arena.keys(select(states, going)), strict=True)
             going = np.sort(np.fromiter(dict(zip(pairs, going.tolist(), strict=True)).values(), np.int64))
-            given_up[origins[going[MAX_BRANCHES:]]] = True
+            given_up[origins[going[arena.branches :]]] = True
             going = going[~given_up[origins[going]]]
         steps.append(Step(select(states, going), origins[going], moves.owners[going], moves.rows[going]))
     return Played(~failed & ~given_up, failed, lengths, steps, ends)

@@ -13,23 +13,26 @@ KINDS = {
 }
 
 
-def show_checks(display: Display, findings: Findings) -> None:
-    rows = []
+def show_checks(display: Display, findings: Findings, planning: bool) -> None:
+    rows, kinds = [], KINDS | ({"fresh": "solves the given problems"} if planning else {})
     for kind, size, tried, passed, steps, theirs in findings.checks:
         beside = "" if theirs is None else f" (the machine: {theirs:,})"
-        rows.append([KINDS[kind], size, f"{passed:,} of {tried:,}{beside}", "" if steps is None else f"{steps:.1f}"])
+        rows.append([kinds[kind], size, f"{passed:,} of {tried:,}{beside}", "" if steps is None else f"{steps:.1f}"])
     shown = 3 + any(row[3] for row in rows)
-    display.table(["the program", "n", "cases", "mean steps"][:shown], [row[:shown] for row in rows])
+    display.table(
+        ["the program", "objects" if planning else "n", "cases", "mean steps"][:shown], [row[:shown] for row in rows]
+    )
 
 
-def verdict(findings: Findings, competent: bool, program: Path, counterexample: Path) -> str:
+def verdict(findings: Findings, competent: bool, program: Path, counterexample: Path, domain: Path | None) -> str:
     if findings.good and competent:
         return f"The program is in {program}. It passed the checks above, which do not cover every instance."
     lines = [f"No good program was found. The nearest is in {program}."]
     if not competent:
         lines.append("The machine itself solves too few instances to have a rule. Train it until it graduates.")
     if findings.counterexample is not None:
-        command = ["frgr", "evaluate", str(program), "--instance", str(counterexample)]
-        command += ["--n", findings.size] * findings.size.isdecimal()
+        command = ["frgr", "evaluate", str(program), "--instance", str(counterexample), "--n", findings.size]
+        if domain is not None:
+            command = ["frgr", "plan", str(program), str(domain), findings.counterexample["problem"]]
         lines += [f"On the instance in {counterexample}, {findings.failure}.", f"To play it: {shlex.join(command)}"]
     return "\n".join(lines)

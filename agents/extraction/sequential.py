@@ -59,7 +59,7 @@ class Search:
         self.vocabulary, self.stochastic = middle.arena.vocabulary, middle.arena.stochastic
         self.trials = [Trial(middle, middle.arena.draw(middle.rng, 1024))]
         if not self.stochastic:
-            small = [Trial(each, each.arena.draw(each.rng, 512), True) for each in self.labellers[:SMALL_SIZES]]
+            small = [Trial(each, each.arena.draw(each.rng, 512), True) for each in teachers[:-1][:SMALL_SIZES]]
             self.trials = [Trial(middle, middle.starts), *small, *self.trials, Trial(large, large.starts)]
         self.verdicts: dict[Rules, Verdict] = {}
         self.losers: dict[Rules, Verdict] = {}  # a bound that each of these did not beat
@@ -78,7 +78,7 @@ class Search:
                 return (ActionRule(0),)
             first = [*primitives_of(self.vocabulary), *(part for rules in best for part in parts_of(rules))]
             fitter = ListFitter(examples, arities, enumerate_features(examples.sample, first, budget))
-            fitted = fitter.fit(CANDIDATES, best)[:CANDIDATES]
+            fitted = fitter.fit(CANDIDATES, best, deadline)[:CANDIDATES]
             if not self.competent:  # playing would find what the machine does not know
                 return fitted[0]
             ranked = sorted(dict.fromkeys(best + fitted), key=self.judge)

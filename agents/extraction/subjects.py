@@ -1,7 +1,9 @@
 """What a program is extracted from: a machine and its task, at the sizes that the search and the checks use."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -9,16 +11,21 @@ import numpy as np
 from agents.extraction import checks, one_step, sequential
 from agents.extraction.arenas import Arena, TaskArena
 from agents.extraction.features import Rules
+from agents.extraction.playing import by_machine, play
+from agents.extraction.problems import Entry, ProblemArena
 from agents.extraction.teaching import Teacher
 from agents.policy import NetworkPolicy
 from agents.programs.policy import ProgramPolicy
 from agents.programs.vocabulary import Vocabulary
 from frgr_gym import InputError, OneStepTask, Task, make_task
+from frgr_gym.pddl import Domain, read_problem
 
 LABELLED_SIZES = (3, 5, 7, 9, 11)  # of a sequential task; all are raised alike if the task has no such sizes
 LARGE_SIZE, LARGE_STARTS = 25, 32
 CHECKED_SIZES = (10, 50)
 ONE_STEP_TRIED, ONE_STEP_CHECKED = (1, 2), (1, 5)  # times the task's default size
+# Of PDDL problems: the most objects in one that is used, and in one that is labelled; the size of the first group.
+MOST_OBJECTS, LABELLED_OBJECTS, FEWEST_PROBLEMS = 256, 40, 12
 
 
 class Search(Protocol):
@@ -60,7 +67,28 @@ def task_subject(
     return playing_subject(labelled, large, arenas(CHECKED_SIZES), rng)
 
 
+def pddl_subject(machine: NetworkPolicy, domain: Domain, files: Sequence[Path], rng: np.random.Generator) -> Subject:
+    """The search learns from the small problems that the machine solves, and the checks use them all."""
+    vocabulary = Vocabulary(domain.signature, one_step=False, planning=True)
+    problems = sorted((read_problem(domain, file) for file in files), key=lambda problem: len(problem.objects))
+    problems = [each for each in problems if len(each.objects) <= MOST_OBJECTS and not each.is_goal(each.initial)]
+    if not problems:
+        raise InputError(f"Give problems that need a move and have up to {MOST_OBJECTS} objects, as for training.")
+    entries = [Entry(problem, machine.network, vocabulary) for problem in problems]
+    every = ProblemArena(entries, vocabulary)
+    played = play(every, by_machine, every.draw(rng, len(entries)), rng)
+    for entry, length in itertools.compress(zip(entries, played.lengths.tolist(), strict=True), played.solved):
+        entry.horizon = 3 * length + 10
+    if played.solved.mean() >= 0.5:  # or else the search will see that the machine is not competent
+        entries = list(itertools.compress(entries, played.solved))
+    small = sum(len(entry.problem.objects) <= LABELLED_OBJECTS for entry in entries)
+    count = max(min(small, 2 * len(entries) // 3), FEWEST_PROBLEMS)
+    groups = entries[:FEWEST_PROBLEMS], entries[:count], entries[count:] or entries
+    smallest, labelled, large = (ProblemArena(group, vocabulary) for group in groups)
+    return playing_subject([smallest, labelled], large, [every], rng)
+
+
 def playing_subject(labelled: list[Arena], large: Arena, fresh: list[Arena], rng: np.random.Generator) -> Subject:
-    teachers, small = [Teacher(arena, rng) for arena in labelled], labelled[: sequential.SMALL_SIZES]
+    teachers, small = [Teacher(arena, rng) for arena in labelled], (labelled[:-1] or labelled)[: sequential.SMALL_SIZES]
     search = sequential.Search(teachers, Teacher(large, rng, LARGE_STARTS))
     return Subject(search, lambda policy, rules: checks.check_play(policy, rules, teachers[-1], fresh, small))

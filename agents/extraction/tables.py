@@ -33,7 +33,7 @@ class Table:
         self.legal, self.good = self._pack(np.ones(len(own))), self._pack(examples.good[own])
         self.literals: list[Literal] = []
         self.known: dict[Literal, np.ndarray] = {}
-        self.seen = {kernels.digest(self.legal ^ self.legal)}
+        self.places = {kernels.digest(self.legal ^ self.legal): -1}  # of the literals, by a digest of their truth
         # Memory that is never written to costs nothing.
         self.room = np.empty((MAX_TABLE_BYTES // max(self.legal.nbytes, 1024), len(self.legal)), np.int64)
 
@@ -42,14 +42,16 @@ class Table:
         return kernels.gather(truth.astype(np.int64), places, np.zeros(len(truth), np.uint8), self.starts)
 
     def add(self, feature: Valued) -> None:
-        """Enter the feature's literals, but none that selects what an earlier one does, or just what it does not."""
+        """Enter the feature's literals. Of those that select the same moves, or just the others, the smallest stays."""
         for arguments, lookup in self.lookups.items():
             if len(arguments) == feature[0].arity and len(self.literals) < len(self.room):
                 column = kernels.gather(feature[1], *lookup, self.starts)
-                if (key := kernels.digest(column ^ self.legal if column[0] & 1 else column)) not in self.seen:
-                    self.seen.add(key)
-                    self.room[len(self.literals)] = column
+                key = kernels.digest(column ^ self.legal if column[0] & 1 else column)
+                if (place := self.places.setdefault(key, len(self.literals))) == len(self.literals):
                     self.literals.append(Literal(feature[0], arguments))
+                elif place < 0 or self.literals[place].feature.size <= feature[0].size:
+                    continue
+                self.room[place], self.literals[place] = column, Literal(feature[0], arguments)
 
     @property
     def columns(self) -> np.ndarray:

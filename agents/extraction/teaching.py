@@ -15,6 +15,7 @@ from frgr_gym.core.state import batch_size, join, select
 
 EXPLORATION = 0.15  # the share of random moves
 STARTS = 128
+NEAR_BEST = 1.0  # in logits
 COMPETENT = 0.93  # random weights can go far: some such machines find 85% of short paths
 
 
@@ -40,7 +41,7 @@ class Teacher:
         """Distinct states of the machine's play, in which some moves are random."""
 
         def explore(arena: Arena, states: State) -> Moves:
-            moves, wild = one_each(arena.preferred(states), self.rng), one_each(arena.legal(states), self.rng)
+            moves, wild = arena.preferred(states), one_each(arena.legal(states), self.rng)
             strays = self.rng.random((len(wild.rows), 1)) < EXPLORATION
             return Moves(moves.owners, np.where(strays, wild.rows, moves.rows))
 
@@ -54,8 +55,11 @@ class Teacher:
     def label(self, states: State, by_steps: bool = True) -> Examples:
         """A state with no good move is left out. One with over 64 of a schema keeps a sample, half of it good."""
         moves = self.arena.legal(states)
-        good = moves.among(self.arena.preferred(states))
-        if by_steps and not self.arena.stochastic and len(good):
+        by_logits, by_steps = self.arena.stochastic or self.arena.costly, by_steps and not self.arena.stochastic
+        good = moves.among(self.arena.preferred(states, NEAR_BEST * by_logits))
+        if by_steps and by_logits:  # where the machine is lost, its choice means nothing
+            good &= (self.steps(states) < math.inf)[moves.owners]
+        elif by_steps and len(good):
             after = self.steps(self.arena.after(states, moves, self.rng))
             own, best = np.full((2, batch_size(states)), math.inf)
             own[moves.owners[good]] = after[good]

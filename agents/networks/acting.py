@@ -17,6 +17,7 @@ class LogitPolicy(ABC):
 
     signature: Signature
     one_step: bool
+    origin: dict[str, Any]
 
     @abstractmethod
     def logits(self, observations: Observations, allowed: np.ndarray | None = None) -> np.ndarray:
@@ -24,6 +25,8 @@ class LogitPolicy(ABC):
 
     def act(self, observation: Observations, mask: np.ndarray | None = None) -> Any:
         """Without a mask, any action that names no thing twice may be chosen."""
+        if "domain" in self.origin:
+            raise InputError("A policy for PDDL plays whole problems. Use agents.plan, from Python or as a command.")
         observations, batched = self.batch_of(observation)
         if self.one_step:
             predictions = (self.logits(observations) > 0).astype(np.int8)

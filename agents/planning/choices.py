@@ -8,7 +8,7 @@ import heapq
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -55,6 +55,15 @@ class Choice(NamedTuple):
 
 Decision = tuple[Choice, int]  # a choice, and the place of the option taken
 Ranked = Iterator[tuple[float, Action]]  # each action after its regret
+
+
+class Ranker(Protocol):
+    """All that playing and searching ask of a policy."""
+
+    problem: Problem
+    bytes_scored: int
+
+    def ranked(self, state: State, noise: Noise | None = None) -> Ranked: ...
 
 
 class Chooser:

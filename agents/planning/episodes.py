@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from agents.planning.choices import Chooser, Noise, Ranked
+from agents.planning.choices import Noise, Ranked, Ranker
 from frgr_gym.pddl import Action, Problem, State
 
 REVISIT = 4.0  # what each earlier visit to its successor adds to an action's regret
@@ -24,7 +24,7 @@ class Episode:
 
 
 def play(
-    chooser: Chooser,
+    chooser: Ranker,
     patience: float,
     horizon: float = math.inf,
     noise: Noise | None = None,

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
-from agents.planning.choices import Chooser, Ranked
+from agents.planning.choices import Ranked, Ranker
 from frgr_gym.pddl import Action, State
 
 DEVIATION = 1.0  # the regret of any action but the first, even one that ties with it
@@ -33,7 +33,7 @@ class Node:
         return steps[::-1]
 
 
-def best_first(chooser: Chooser, going_on: Callable[[], bool]) -> list[Action] | None:
+def best_first(chooser: Ranker, going_on: Callable[[], bool]) -> list[Action] | None:
     problem, newest_first = chooser.problem, itertools.count(0, -1)
     queues: tuple[list, list] = [], []
     seen = {problem.initial.hash}

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agents.planning.choices import Chooser, two_stage
+from agents.planning.choices import Chooser, Ranker, two_stage
 from agents.planning.episodes import play
+from agents.planning.rules import RuleChooser
 from agents.planning.search import best_first
-from agents.policy import NetworkPolicy, load_machine
+from agents.policy import NetworkPolicy, load_policy
+from agents.programs.policy import ProgramPolicy
 from frgr_gym import InputError
 from frgr_gym.pddl import Action, Domain, Problem
 
@@ -34,10 +36,10 @@ class Outcome(NamedTuple):
         return found | dict(zip(self._fields[1:], self[1:], strict=True))
 
 
-def policy_for(source: str | Path, domain: Domain, device: str = "cpu") -> NetworkPolicy:
-    """`load_machine`, for a policy that was trained on this domain or on one with the same predicates and actions."""
-    policy = load_machine(source, device, prefer_pddl=True)
-    if policy.signature != two_stage(domain.signature):
+def policy_for(source: str | Path, domain: Domain, device: str = "cpu") -> NetworkPolicy | ProgramPolicy:
+    """`load_policy`, for a policy that was trained on this domain or on one with the same predicates and actions."""
+    policy = load_policy(source, device, prefer_pddl=True)
+    if policy.signature != (domain.signature if isinstance(policy, ProgramPolicy) else two_stage(domain.signature)):
         trained_on = policy.origin.get("domain") or policy.origin.get("env") or "other facts"
         other = "another version of it" if trained_on == domain.name else trained_on
         raise InputError(
@@ -48,28 +50,34 @@ def policy_for(source: str | Path, domain: Domain, device: str = "cpu") -> Netwo
 
 
 def solve(
-    policy: NetworkPolicy,
+    policy: NetworkPolicy | ProgramPolicy,
     problem: Problem,
     deadline: float,
     search: bool = False,
     clock: Callable[[], float] = time.monotonic,
 ) -> Outcome:
     """Play greedily and then, if allowed, search, until `clock` shows the deadline. A plan that comes back is valid."""
-    objects = len(problem.objects)
-    policy.require_room(2 * math.ceil(max(EFFORTS)) * objects)
+    objects, efforts = len(problem.objects), EFFORTS if isinstance(policy, NetworkPolicy) else (1,)
+    if isinstance(policy, NetworkPolicy):
+        policy.require_room(2 * math.ceil(max(EFFORTS)) * objects)
     greedy_deadline = (clock() + deadline) / 2 if search else deadline  # for the episodes after the first
 
     def before(end: float) -> Callable[[], bool]:
         return lambda: clock() < end
 
+    def ranker(effort: float = 1) -> Ranker:
+        if isinstance(policy, ProgramPolicy):
+            return RuleChooser(policy, problem)
+        return Chooser(policy.network, problem, effort=effort)
+
     plan, episodes = None, 0
-    for effort in EFFORTS:
+    for effort in efforts:
         if plan is None and clock() < (end := greedy_deadline if episodes else deadline):
-            chooser, episodes = Chooser(policy.network, problem, effort=effort), episodes + 1
+            chooser, episodes = ranker(effort), episodes + 1
             episode = play(chooser, PATIENCE + PATIENCE_PER_OBJECT * objects, going_on=before(end))
             plan = episode.plan if episode.solved else None
     if searched := plan is None and search:
-        plan = best_first(Chooser(policy.network, problem), before(deadline))
+        plan = best_first(ranker(), before(deadline))
     if plan is None:
         return Outcome(None, episodes, searched)
     shorter = problem.shorten(plan)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from agents import evaluate, plan, reinforce, sweep
+from agents import evaluate, extract, plan, reinforce, sweep
 from agents.planning.blame import fatal_step
 from agents.planning.choices import Chooser
 from agents.planning.episodes import play
@@ -166,3 +166,15 @@ def test_bisection_finds_the_fatal_step(fatal):
 
 def test_an_episode_that_only_ran_out_of_steps_has_no_fatal_one():
     assert fatal_step([1, 2, 3], [[4]], lambda start: [*start, 5]) is None
+
+
+def test_a_program_is_extracted_and_plans_for_larger_problems(run, problems, large, tmp_path):
+    with pytest.raises(InputError, match="Give --domain"):
+        extract.extract(extract.Config(run, out=tmp_path / "out"))
+    summary = extract.extract(extract.Config(run, domain=DOMAIN, problems=problems, out=tmp_path / "out", quiet=True))
+    assert summary["found"]
+    program = summary["program"]
+    assert evaluate.evaluate(evaluate.Config(program, domain=DOMAIN, problems=large, quiet=True))["coverage"] == 1
+    assert status(program, DOMAIN, large / "p0.pddl") == 0
+    lamps = EXAMPLES / "lamps"
+    assert status(program, lamps / "domain.pddl", lamps / "p1.pddl") == 2
