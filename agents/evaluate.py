@@ -24,6 +24,8 @@ class Config(Options):
     """How many instances."""
     seed: int = 0
     """For the instances, and for the moves of a task with chance."""
+    reflect_seconds: float = 3.0
+    """If instances fail, the CPU time for finding what they share and a small one to replay; 0 for none."""
     env: str | None = None
     """The task, if it is not the one that the policy was trained on, or is registered by a module of your own."""
     env_arg: Assignments = ()
@@ -51,6 +53,7 @@ class Config(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_range("reflect_seconds", self.reflect_seconds, 0, 10**6)
         check_range("episodes", self.episodes, 1, 10**7)
         check_range("timeout", self.timeout, 0, above=True)
         check_pddl_options(
@@ -108,8 +111,14 @@ def evaluate(config: Config) -> dict[str, Any]:
         else:
             sizes = sizes_to_test(task) if config.n is None else [config.n]
             tested = [task_to_test(env, arguments, n) for n in sizes]
-            summary = {"test": {str(t.n): scoring.score(policy, t, config.episodes, config.seed) for t in tested}}
-            scoring.show(display, summary["test"])
+            failures: scoring.Failures = {}
+            test = {str(t.n): scoring.score(policy, t, config.episodes, config.seed, failures=failures) for t in tested}
+            summary = {"test": test}
+            scoring.show(display, test)
+            if failures and config.reflect_seconds:
+                from agents.failures.report import report
+
+                summary["reflection"] = report(display, config, policy, env, arguments, failures)
             if config.video is not None:
                 solution = Solution.by(policy, tested[0], next(scoring.fresh(tested[0], 1, config.seed)), config.seed)
         if config.video is not None:

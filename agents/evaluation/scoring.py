@@ -4,7 +4,7 @@ import contextlib
 import functools
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from frgr_gym.core.state import batch_size, select
 FACTS_AT_ONCE = 2**21  # so that a batch's floats stay in the cache
 
 Scores = dict[str, Any]
+Failures = dict[int, State]  # by size, some of the instances that failed
+Record = Callable[[State, np.ndarray], None]  # is told of a batch, and which of it were solved
 
 
 def fresh(task: Task, episodes: int, seed: int) -> Iterator[State]:
@@ -33,16 +35,23 @@ def chance(seed: int) -> np.random.Generator:
     return np.random.default_rng([seed, 5])
 
 
-def score(policy: Policy, task: Task, episodes: int, seed: int, seconds: float = math.inf) -> Scores:
-    """With a limit on the time, `episodes` in the result says how many were played."""
+def score(
+    policy: Policy, task: Task, episodes: int, seed: int, seconds: float = math.inf, failures: Failures | None = None
+) -> Scores:
+    """With a limit on the time, `episodes` in the result says how many were played. It adds to `failures`."""
+
+    def record(starts: State, solved: np.ndarray) -> None:
+        if failures is not None and not solved.all():
+            failures.setdefault(task.n, select(starts, ~solved))
+
     policy.require_room(task.objects)
     batches, deadline = fresh(task, episodes, seed), time.monotonic() + seconds
     if seconds < math.inf:
         batches = _doubling(batches, deadline)
     if isinstance(task, SequentialTask):
-        return _score_moves(policy, task, batches, seed, deadline)
+        return _score_moves(policy, task, batches, seed, deadline, record)
     assert isinstance(task, OneStepTask)
-    return _score_predictions(policy, task, batches)
+    return _score_predictions(policy, task, batches, record)
 
 
 class _OutOfTime(Exception):
@@ -60,7 +69,9 @@ def _doubling(batches: Iterator[State], deadline: float) -> Iterator[State]:
             state, size = select(state, slice(size, None)), min(2 * size, FACTS_AT_ONCE)
 
 
-def _score_moves(policy: Policy, task: SequentialTask, batches: Iterator[State], seed: int, deadline: float) -> Scores:
+def _score_moves(
+    policy: Policy, task: SequentialTask, batches: Iterator[State], seed: int, deadline: float, record: Record
+) -> Scores:
     def in_time(player: Player, episodes: Episodes) -> np.ndarray:
         if time.monotonic() > deadline:
             raise _OutOfTime
@@ -72,6 +83,7 @@ def _score_moves(policy: Policy, task: SequentialTask, batches: Iterator[State],
     with contextlib.suppress(_OutOfTime):
         for starts in batches:
             parts.append([play(choose, task, starts, rng) for choose, rng in timed])
+            record(starts, parts[-1][0][0])
     if not parts:
         raise InputError("No episode ended in the time allowed. Raise --test-seconds, or use `frgr evaluate`.")
     results = np.concatenate(parts, axis=-1)
@@ -81,11 +93,12 @@ def _score_moves(policy: Policy, task: SequentialTask, batches: Iterator[State],
     return scores
 
 
-def _score_predictions(policy: Policy, task: OneStepTask, batches: Iterator[State]) -> Scores:
+def _score_predictions(policy: Policy, task: OneStepTask, batches: Iterator[State], record: Record) -> Scores:
     counts = np.zeros(6, int)
     for state in batches:
         said, true = (atoms[:, task.scored] != 0 for atoms in (policy.act(task.observe(state)), task.target(state)))
         perfect, empty = (said == true).all(axis=1), ~true.any(axis=1)
+        record(state, perfect)
         counts += [len(true), perfect.sum(), empty.sum(), (said & true).sum(), said.sum(), true.sum()]
     episodes, successes, empties, found, predicted, wanted = counts.tolist()
     return {

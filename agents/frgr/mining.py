@@ -40,6 +40,12 @@ def mine(ring: np.ndarray, support: float) -> tuple[np.ndarray, bool]:
         ring, bounded = ring[kept], bounded or not complete
 
 
+def frequent_sets(holds: np.ndarray, needed: int, longest: int | None = None) -> list[tuple[list[int], float]]:
+    """By Apriori, the sets of rows of `holds` (items, cases) that `needed` cases hold, each with its support."""
+    found = apriori(pd.DataFrame(holds.T), min_support=(needed - 0.5) / holds.shape[1], max_len=longest)
+    return list(zip(map(sorted, found["itemsets"].tolist()), found["support"].tolist(), strict=True))
+
+
 def _is_constant(ring: np.ndarray) -> np.ndarray:
     return (ring == ring[0]).all(axis=0)
 
@@ -66,11 +72,9 @@ def _merge_equal(holds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _apriori(groups: np.ndarray, sizes: np.ndarray, needed: int) -> np.ndarray:
     """The behaviours that hold the largest frequent set of groups."""
-    found = apriori(pd.DataFrame(groups.T), min_support=(needed - 0.5) / groups.shape[1])
     size_of = sizes.tolist().__getitem__
     *_, best = min(
-        (-sum(map(size_of, members)), -support, sorted(members))
-        for support, members in zip(found["support"].tolist(), found["itemsets"].tolist(), strict=True)
+        (-sum(map(size_of, members)), -support, members) for members, support in frequent_sets(groups, needed)
     )
     return np.logical_and.reduce(groups[best])
 

@@ -1,0 +1,1 @@
+"""What a policy's failures have in common, in the task's own words, and a small one to replay."""
