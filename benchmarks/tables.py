@@ -110,7 +110,7 @@ def compared(seeds: Seeds, baseline: Seeds, cost: str, digits: int = 1) -> tuple
 
 def figure4() -> Table:
     without = "FRGR off: graduated", "epochs", "success %, large n"
-    yield "task", "examples", *without, "on: graduated", "epochs", "less off's", "success %, large n", "less off's"
+    yield "task", "examples", *without, "on: graduated", "epochs", "minus off's", "success %, large n", "minus off's"
     found = cells("figure4")
     for (env, variant), on in found.items():
         name, examples = variant.split("-")
@@ -119,7 +119,7 @@ def figure4() -> Table:
 
 
 def readings(sweep: str, reproduction: str) -> Table:
-    yield "task", "reading", "graduated", "epochs", "less FRGR off's", "success %, large n", "less FRGR off's"
+    yield "task", "reading", "graduated", "epochs", "minus FRGR off's", "success %, large n", "minus FRGR off's"
     reproduced = cells(reproduction)
     for (env, variant), seeds in cells(sweep).items():
         yield env, variant, *compared(seeds, reproduced[env, "nlm"], "epochs")
@@ -127,7 +127,7 @@ def readings(sweep: str, reproduction: str) -> Table:
 
 def against_baseline(sweep: str) -> Table:
     found, baseline = cells(sweep), SWEEPS[sweep].baseline or ""
-    less = f"less `{baseline}`'s"
+    less = f"minus `{baseline}`'s"
     yield "task", "variant", "graduated", "updates", less, "success %, large n", less
     for (env, variant), seeds in found.items():
         yield env, variant, *compared(seeds, found[env, baseline], "updates", 0)
