@@ -74,7 +74,7 @@ def _depths(sources: np.ndarray, pairs: np.ndarray, most: int) -> np.ndarray:
 
 def _overlaps(unary: Measures, binary: Measures) -> Named:
     """How many objects have one or two properties, and how many pairs are in two relations."""
-    roles = {role: pairs.any(axis=2) for role, pairs in _directions(binary, "_")}
+    roles = {role: np.asarray(pairs.any(axis=2)) for role, pairs in _directions(binary, "_")}
     for role, members in roles.items():
         yield f"the number of x with {role}", _count(members)
     properties = {f"{name}(x)": members for name, members in unary.items()} | roles

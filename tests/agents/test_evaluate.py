@@ -61,7 +61,7 @@ def status(monkeypatch, *arguments):
 
 
 def test_a_run_is_scored_at_both_test_sizes_and_has_its_curve(path_run):
-    test = evaluate(Config(path_run, episodes=10, quiet=True))["test"]
+    test = evaluate(Config(path_run, episodes=10, reflect_seconds=0, quiet=True))["test"]
     assert list(test) == ["10", "50"]
     assert test["10"]["episodes"] == 10 and test["10"]["success_rate"] >= 0.8
     assert Image.open(Path(path_run, "curve.png")).size == (800, 480)
@@ -96,7 +96,7 @@ def test_an_unsolved_instance_exits_with_1(name, instance, words, saved, tmp_pat
 
 
 def test_a_video_of_a_fresh_instance_has_the_size_asked_for(father_run, tmp_path):
-    result = evaluate(Config(father_run, n=30, episodes=2, video=tmp_path / "out.GIF", quiet=True))
+    result = evaluate(Config(father_run, n=30, episodes=2, reflect_seconds=0, video=tmp_path / "out.GIF", quiet=True))
     film = Image.open(tmp_path / "out.GIF")
     assert (list(result["test"]), film.size, film.n_frames) == (["30"], (1200, 720), 2)
 

@@ -38,7 +38,7 @@ def program(path_summary, tmp_path):
 
 
 def played(program, **options):
-    return evaluate.evaluate(evaluate.Config(str(program), quiet=True, **options))
+    return evaluate.evaluate(evaluate.Config(str(program), reflect_seconds=0, quiet=True, **options))
 
 
 def test_a_program_is_found_without_the_expert_and_passes_its_checks(path_summary):

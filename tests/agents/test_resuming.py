@@ -75,4 +75,6 @@ def test_a_test_size_that_the_arguments_rule_out_is_left_out(tmp_path, capsys):
     options = {"n": 13, "env_arg": ("distance=11",), "max_epochs": 1, "tune": ("epoch=1",), "test_episodes": 1}
     assert "10" not in train(Config(out=tmp_path, **options))["test"]
     assert "Not tested at n = 10" in capsys.readouterr().out
-    assert list(evaluate.evaluate(evaluate.Config(str(tmp_path), n=13, episodes=1))["test"]) == ["13"]
+    assert list(evaluate.evaluate(evaluate.Config(str(tmp_path), n=13, episodes=1, reflect_seconds=0))["test"]) == [
+        "13"
+    ]

@@ -84,7 +84,7 @@ def test_the_policy_alone_is_saved_and_loaded(sorter, tmp_path):
 
 def test_an_exported_policy_is_evaluated_like_our_own(sorter, tmp_path):
     export_policy(sorter, path := tmp_path / "new" / "sorting.safetensors")
-    result = evaluate.evaluate(evaluate.Config(str(path), n=50, episodes=5, quiet=True))
+    result = evaluate.evaluate(evaluate.Config(str(path), n=50, episodes=5, reflect_seconds=0, quiet=True))
     assert result["test"]["50"]["success_rate"] == 1
 
 

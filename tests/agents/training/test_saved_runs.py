@@ -18,7 +18,8 @@ def summary_of(kind):
 
 @pytest.mark.parametrize(("kind", "n"), [("reinforce", 10), ("supervised", 20)])
 def test_its_policy_scores_as_it_did(kind, n):
-    scores = evaluate.evaluate(evaluate.Config(str(SAVED / kind), n=n, episodes=10, quiet=True))["test"][str(n)]
+    config = evaluate.Config(str(SAVED / kind), n=n, episodes=10, reflect_seconds=0, quiet=True)
+    scores = evaluate.evaluate(config)["test"][str(n)]
     assert scores["success_rate"] == pytest.approx(summary_of(kind)["test"][str(n)]["success_rate"], abs=0.11)
 
 
