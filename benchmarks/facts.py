@@ -4,7 +4,6 @@ import random
 import resource
 import tempfile
 import time
-import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -45,20 +44,14 @@ def growth(facts: Facts, scratch: Path) -> None:
     path, run = scratch / "large.csv", scratch / "run"
     train(Config(facts={"r": [(1, 2), (2, 3)], "s": [(1, 3)]}, target="s", out=scratch / "warm", quiet=True))
     idle = peak_megabytes()
-    header(
-        "facts", "reading, s", "reading, MB", "training, s", "applying, s", "added peak, MB", "held-out F1", labels=0
-    )
+    header("facts", "reading, s", "training, s", "applying, s", "added peak, MB", "held-out F1", labels=0)
     for count in (1, 10):
         write_facts(path, enlarged(facts, count, random.Random(0)))
         size, reading = timed(lambda path: read_facts(path).size, path)
         summary, training = timed(train, Config(facts=path, target="uncle", out=run, quiet=True))
         applying = timed(evaluate.evaluate, evaluate.Config(str(run), facts=path, out=scratch / "found", quiet=True))[1]
         added = peak_megabytes() - idle
-        tracemalloc.start()
-        read_facts(path)
-        allocated = tracemalloc.get_traced_memory()[1] >> 20
-        tracemalloc.stop()
-        row(f"{size:,}", reading, str(allocated), training, applying, str(added), f"{summary['test']['f1']:.3f}")
+        row(f"{size:,}", reading, training, applying, str(added), f"{summary['test']['f1']:.3f}")
 
 
 def accuracy(facts: Facts, scratch: Path, seeds: int) -> None:

@@ -1,6 +1,8 @@
 """The learners take facts from Python, and give their results as DataFrames."""
 
+import gzip
 import json
+from pathlib import Path
 
 import pytest
 
@@ -41,7 +43,12 @@ def test_neural_lp_learns_the_same_from_each(sources):
     assert "5" in runs[1].to_frame("answers")["fact"][0]
 
 
-def test_difflog_learns_the_same_from_each(sources):
+def test_difflog_learns_the_same_from_each_and_from_every_format(sources):
+    Path("line.csv.gz").write_bytes(gzip.compress(Path("line.csv").read_bytes()))
+    sources[1].to_parquet("line.parquet", index=False)
+    for name in ("line.nt", "line.ttl"):
+        Path(name).write_text("".join("<x:/{}> <x:/{}> <x:/{}> .\n".format(*row) for row in Facts(LINE).triples()))
+    sources += ["line.csv.gz", "line.parquet", "line.nt", "line.ttl"]
     runs = [difflog.train(difflog.Config(facts=source, target="grandparent", quiet=True)) for source in sources]
     assert all(run["graduated"] and run.to_frame("rules").equals(runs[0].to_frame("rules")) for run in runs)
     assert runs[0].to_frame("rules").shape == (1, 1)
