@@ -15,6 +15,8 @@ from agents.nlm import portable
 from agents.nlm.engine import Engine, as_mask, fits_the_kernels
 from agents.nlm.structure import Structure
 
+ARGUMENTS = "str description, Tensor weights, Tensor[] facts, Tensor? present"  # torch 2.6 cannot infer these
+
 
 def describe(structure: Structure, depth: int, width: int, residual: bool) -> str:
     """A machine's arguments as text, since a graph cannot hold Python objects."""
@@ -28,7 +30,7 @@ def engine_for(description: str) -> Engine:
     return Engine(Structure(dict(inputs), *others))
 
 
-@torch.library.custom_op("frgr::logic_machine", mutates_args=())
+@torch.library.custom_op("frgr::logic_machine", mutates_args=(), schema=f"({ARGUMENTS}) -> Tensor[]")
 def forward(description: str, weights: Tensor, facts: list[Tensor], present: Tensor | None) -> list[Tensor]:
     engine = engine_for(description)
     if fits_the_kernels(weights):
@@ -36,7 +38,9 @@ def forward(description: str, weights: Tensor, facts: list[Tensor], present: Ten
     return [y.contiguous() for y in portable.run_in_parts(engine.structure, weights, facts, present)]
 
 
-@torch.library.custom_op("frgr::logic_machine_backward", mutates_args=())
+@torch.library.custom_op(
+    "frgr::logic_machine_backward", mutates_args=(), schema=f"({ARGUMENTS}, Tensor[] gradients) -> Tensor[]"
+)
 def backward(
     description: str, weights: Tensor, facts: list[Tensor], present: Tensor | None, gradients: list[Tensor]
 ) -> list[Tensor]:
