@@ -15,12 +15,8 @@ from agents.programs.policy import ProgramPolicy
 from frgr_gym import InputError
 from frgr_gym.pddl import Action, Domain, Problem
 
-EFFORTS = (
-    0.6,
-    1,
-    0.4,
-    2,
-)  # the repeats of the first episode, and of those that follow a failure, against training's most
+# The repeats of the first episode, and of those that follow a failure, as shares of the most that training uses.
+EFFORTS = (0.6, 1, 0.4, 2)
 PATIENCE, PATIENCE_PER_OBJECT = 200, 2  # steps without a new fewest of unmet goals
 
 

@@ -80,6 +80,7 @@ class PlanningTraining(CurriculumTraining):
         policy = NetworkPolicy(two_stage(self.domain.signature), recipe, one_step=False)
         policy.origin = {"domain": self.domain.name}
         super().__init__("reinforce", self.domain.name, config, recipe, policy, free=("max_seconds",))
+        policy.origin["config"] |= {"domain": None, "problems": None}  # weights are shared, and paths are private
         policy.require_room(max(len(problem.objects) for problem in self.problems), self.schedule.minibatch)
         self._checksum = zlib.crc32(b"".join(file.read_bytes() for file in (config.domain, *files)))
         # Fatal steps have a replay of their own, so that they keep their share of each update as they become rare.

@@ -14,7 +14,7 @@ from agents.planning.choices import Chooser
 from agents.planning.episodes import play
 from agents.planning.search import best_first
 from agents.planning.training import PlanningTraining
-from agents.policy import load_policy
+from agents.policy import SHIPPED, load_policy
 from agents.runs import command
 from agents.runs.folder import load_weights
 from agents.training import loop
@@ -65,6 +65,15 @@ def test_a_policy_from_small_problems_solves_large_ones_without_search(run, larg
     summary = evaluate.evaluate(evaluate.Config(run, domain=DOMAIN, problems=large, quiet=True))
     assert (summary["solved_without_search"], summary["coverage"]) == (2, 1.0)
     assert summary["mean_length"] == np.mean([row["length"] for row in summary["rows"]]) > 40
+
+
+@pytest.mark.parametrize("file", sorted((SHIPPED / "pddl").iterdir()), ids=lambda file: file.stem)
+def test_a_shipped_policy_is_found_by_the_name_of_its_domain(file):
+    assert load_policy(file.stem.title(), prefer_pddl=True).origin["domain"] == file.stem
+
+
+def test_the_blocks_world_task_keeps_its_name():
+    assert load_policy("blocksworld").origin["env"] == "frgr/BlocksWorld-v0"
 
 
 def test_the_plan_file_is_valid(run, large, tmp_path):
