@@ -28,7 +28,7 @@ from frgr_gym.pddl import read_problem
 ROOT = Path(__file__).parents[1]
 RELATIONAL = "BlocksWorld encoding=relational"
 TASKS = (*SWEEPS["fast"].envs, RELATIONAL)  # each an id, and then its arguments
-EPISODES, INSTANCES = 20, 100  # at the large size: of a sequential task, and of a one-step one
+EPISODES, INSTANCES = 10, 50  # at the large size: of a sequential task, and of a one-step one
 PLAN_SECONDS = 10
 SIDE = 31  # of the grid in which Path's goal is 60 steps away
 

@@ -15,6 +15,7 @@ from agents.datalog.strata import dependencies, stratify
 from frgr_gym import InputError
 
 MAX_MATRIX_OBJECTS = 4096  # a bit matrix then takes 2 MB; with more objects, every relation is a table of tuples
+FEWEST_REMEMBERED = 100  # objects; with fewer, comparing facts costs more than deriving anew
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -45,7 +46,13 @@ class CompiledProgram:
         self.fewest_objects = 1 + max(self.constants.values(), default=0)
 
         narrow = {name for name in needed & needs.keys() if all(self.arities[other] <= 2 for other in needs[name])}
-        self.matrices = Plans([rules for rules in self.strata if rules[0].head.relation in narrow], self.constants)
+        on_bits = [rules for rules in self.strata if rules[0].head.relation in narrow]
+        self.matrices = Plans(on_bits, self.constants)
+        self.narrow = [({rule.head.relation for rule in rules}, needs[rules[0].head.relation]) for rules in on_bits]
+        # A binary recursion is dear, and from one step of an episode to the next its facts often stay the same.
+        kinds = self.matrices.arrays[0]
+        self.remembers = bool(((kinds[:, bitjoin.ARITY] == 2) & (kinds[:, bitjoin.CYCLE] != NONE)).any())
+        self.last: tuple[np.ndarray, np.ndarray] | None = None  # the matrices before and after the last call
         wide = [rules for rules in self.strata if rules[0].head.relation not in narrow]
         self.tables = Tables(wide, self.constants) if wide else None
         wanted = {*self.outputs, *(self.tables.code.arities if self.tables else ())}
@@ -81,9 +88,26 @@ class CompiledProgram:
                     bits[matrix].view(np.uint8)[: len(packed), : packed.shape[1]] = packed
             elif not bitjoin.load(bits, number, both_ways, array):
                 raise out_of_range(name, objects)
-        if (stopped := bitjoin.saturate(bits, *plans.arrays)) != NONE:
+        relations, spans, *rest = plans.arrays
+        if remembers := self.remembers and objects >= FEWEST_REMEMBERED:
+            given = bits[:: bitjoin.MATRICES].copy()
+            spans = spans * self.stale(given, bits)[:, None]
+        if (stopped := bitjoin.saturate(bits, relations, spans, *rest)) != NONE:
             raise too_long(plans.rules[stopped])
+        if remembers:
+            self.last = given, bits
         return {name: bitjoin.unload(bits, plans.numbers[name], self.arities[name]) for name in self.from_matrices}
+
+    def stale(self, given: np.ndarray, bits: np.ndarray) -> np.ndarray:
+        """Which strata read a fact that differs from the last call's. The results of the rest are copied to `bits`."""
+        stale, last, numbers = np.ones(len(self.narrow), bool), self.last, self.matrices.numbers
+        if last is not None and last[0].shape == given.shape:
+            changed = (last[0] != given).any(axis=(1, 2))
+            for place, (heads, needs) in enumerate(self.narrow):
+                stale[place] = any(changed[numbers[name]] for name in needs)
+                for first in () if stale[place] else (bitjoin.MATRICES * numbers[name] for name in heads):
+                    bits[first : first + bitjoin.DELTA] = last[1][first : first + bitjoin.DELTA]
+        return stale
 
     def on_tables(self, tables: "Tables", facts: Arrays, objects: int, derived: Arrays) -> dict[str, np.ndarray]:
         given = dict(derived)

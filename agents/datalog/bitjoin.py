@@ -86,6 +86,22 @@ def conclude(bits: np.ndarray, relations: np.ndarray, matrix: int, row: int, pla
             put(bits, MATRICES * relation + NEXT, column if transposed else row, row if transposed else column)
 
 
+@inlined
+def unite(bits: np.ndarray, matrix: int, domains: np.ndarray, depth: int) -> None:
+    """Use up the values at this depth, and make the union of their rows the next depth's values."""
+    words, into, source = np.uint64(bits.shape[2]), np.uint64(depth + 1), np.uint64(matrix)
+    for place in range(words):
+        domains[into, place] = 0
+    for start in range(bits.shape[2]):
+        word, domains[depth, start] = domains[depth, start], 0
+        while word:
+            bit = trailing_zeros(word)
+            word ^= 1 << bit
+            row = np.uint64(64 * start + bit)
+            for place in range(words):
+                domains[into, place] |= bits[source, row, place]
+
+
 @lean_kernel
 def join(
     bits: np.ndarray,
@@ -98,7 +114,10 @@ def join(
 ) -> bool:
     """Apply one rule, depth first. Returns whether it ended within the limit. See `bitplan.Plans` for the arrays."""
     first, last, target, row_term, column_term, resume = plan[0], plan[1], plan[2], plan[3], plan[4], plan[5]
-    words, depth = bits.shape[2], 0
+    words, depth, final = bits.shape[2], 0, levels[first + last]
+    # In a composition, the last variable's values are the union of one row for each value of the variable before it.
+    composes = last > 0 and column_term == last and row_term != last - 1 and levels[first + last + 1] == final + 1
+    composes = composes and filters[final, 1] == last - 1 and filters[final, 2] == 0
     for _ in range(MAX_PROBES):
         for place in range(words):
             domains[depth, place] = bits[NEXT, 0, place]
@@ -107,6 +126,9 @@ def join(
             for place in range(words):
                 domains[depth, place] &= bits[matrix, row, place] ^ flip
         values[depth] = 0
+        if composes and depth == last - 1:
+            unite(bits, filters[final, 0], domains, depth)
+            depth = last
         if depth == last:
             row, found = value_of(values, row_term), 0
             if column_term == last:

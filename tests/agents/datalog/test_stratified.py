@@ -81,7 +81,7 @@ def test_random_programs_agree_with_clingo(seed, monkeypatch):
         named = evaluate(rules, {name: [tuple(map(str, row)) for row in rows] for name, rows in facts.items()})
         assert {name: sorted(list(map(int, row)) for row in rows) for name, rows in named.items()} == wanted, text
         program = CompiledProgram(rules)
-        program({}, 130)  # a call leaves nothing behind
+        program(dict(rng.sample(sorted(facts.items()), 4)), 130)  # what it remembers of this must not show
         assert lists(program(facts, 130)) == wanted, text
         one = rng.choice(sorted(wanted))
         truths = {name: as_truth(rows) for name, rows in facts.items()}
