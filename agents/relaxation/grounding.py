@@ -30,6 +30,13 @@ class Grounding(NamedTuple):
         return self.expected - int(np.count_nonzero(self.labels == POSITIVE))
 
 
+def with_assumed_negatives(grounding: Grounding, count: int, rng: np.random.Generator) -> Grounding:
+    """The same grounding, with this many of its unlabelled tuples drawn at random and labelled negative."""
+    labels = grounding.labels.copy()
+    labels[rng.permutation(np.flatnonzero(labels == FREE))[:count]] = NEGATIVE
+    return grounding._replace(labels=labels)
+
+
 def ground_for_exact(problem: Problem, database: Database, rules: list[Rule]) -> Grounding:
     """Leave out what follows from a negative tuple: a program that derives one is ruled out already.
 

@@ -14,8 +14,8 @@ from agents.datalog.database import TooLarge
 from agents.relaxation.acceptance import Result, Status, check, rejection_reason
 from agents.relaxation.candidates import enumerate_rules
 from agents.relaxation.closure import ANY
-from agents.relaxation.descent import EXACT, PERIODS
-from agents.relaxation.grounding import ground, ground_for_exact
+from agents.relaxation.descent import EXACT, PERIODS, UNDECIDED
+from agents.relaxation.grounding import ground, ground_for_exact, with_assumed_negatives
 from agents.relaxation.growth.rounds import Grower, Grown
 from agents.relaxation.problem import Problem
 from agents.relaxation.restarts import Optimiser, search
@@ -31,7 +31,7 @@ NEAREST_SHARE = 0.1  # of the time allowed, kept for finding the nearest program
 NEAREST_CANDIDATES = 5000
 ENUMERATION_SHARE = {False: 0.6, True: 0.25}  # of the time allowed, before growth; by whether negatives are listed
 ENUMERATED_SIZE, MAX_ENUMERATED_SIZE, GROWN_SIZE = 4, 6, 8
-TRIES, TRIES_WORK = 100, 300_000
+TRIES, TRIES_WORK = 100, 1_000_000
 PATIENCE = 3  # rounds of growth that bring no better program, each with more work, before giving up
 FEW_BITS = 16  # labels with less information cannot tell a better explanation from a lucky one
 EXTRA_SECONDS = 5.0  # at least, for longer rules to better a program that is within the budget
@@ -203,16 +203,19 @@ class Synthesis:
             self.progress(candidates=len(self.candidates), kept=len(rules), steps=self.steps + steps, score=score)
 
         # Exact programs can differ on the unknown tuples, so there it is worth looking again for a shorter one.
+        # The weights favour short derivations, and so general programs. A few assumed negatives bring out the others.
         tries = min(TRIES, TRIES_WORK // (1 + len(grounding.derivations))) if self.problem.negative and not start else 0
-        for _ in range(1 + tries):
+        for number in range(1 + tries):
+            labelled = with_assumed_negatives(grounding, number % 4, self.rng) if number else grounding
             streams = self.rng.spawn(self.settings.threads)
-            optimisers = [Optimiser(grounding, objective, period, pinning, rng) for rng in streams]
+            optimisers = [Optimiser(labelled, objective, period, pinning, rng) for rng in streams]
             for optimiser in optimisers if start else ():
                 optimiser.warm_start(np.array([rule in start for rule in rules], bool))
             outcome = search(optimisers, self.database.deadline, persist, report)
             self.steps += outcome.steps
             self.best = min(self.best, self.check([rules[place] for place in outcome.chosen]), key=self.rank)
-            if outcome.verdict != EXACT or time.monotonic() > self.database.deadline:
+            has_failed = outcome.verdict == UNDECIDED if number else outcome.verdict != EXACT
+            if has_failed or time.monotonic() > self.database.deadline:
                 break
 
     def price(self, rule: Rule) -> float:

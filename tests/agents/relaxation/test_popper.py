@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agents.datalog import parse_program
+from agents.datalog.database import evaluate
 from agents.relaxation.reading import read_problem
 from agents.relaxation.settings import Settings
 from agents.relaxation.synthesis import solve
@@ -132,6 +134,13 @@ def test_poppers_own_tasks(popper_tasks, task, noise, literals, errors):
     result = solve(read_problem(popper_tasks / task), Settings(noise=noise, timeout=600))
     assert (result.status, result.errors) == ("solved", errors)
     assert sum(rule.size for rule in result.rules) <= literals
+
+
+def test_three_positive_examples_give_the_least_general_ancestor(popper_tasks):
+    problem = read_problem(popper_tasks / "kinship-ancestor")
+    intended = "ancestor(x, y) :- mother(x, y). ancestor(x, y) :- father(x, y). "
+    intended += "ancestor(x, z) :- ancestor(x, y), ancestor(y, z)."
+    assert evaluate(solve(problem).rules, problem.inputs) == evaluate(parse_program(intended).rules, problem.inputs)
 
 
 @pytest.fixture(scope="module")
