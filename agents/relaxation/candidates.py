@@ -44,6 +44,10 @@ def enumerate_rules(problem: Problem, max_size: int, deadline: float = math.inf)
             yield [rule for rule in rules if is_within_bias(problem, rule)] if restricted else rules
 
 
+def derived_atoms(problem: Problem, rule: Rule) -> list[Atom]:
+    return [atom for atom in rule.body if atom.relation not in problem.inputs]
+
+
 def is_within_bias(problem: Problem, rule: Rule) -> bool:
     bias, head = problem.bias, rule.head
     used = {atom.relation for atom in rule.body}
@@ -52,6 +56,11 @@ def is_within_bias(problem: Problem, rule: Rule) -> bool:
     typed = {pair for name, terms in rule.body for pair in zip(terms, problem.columns[name], strict=True)}
     if any(sum(kind == single for _, kind in typed) > 1 for single in bias.single_types):
         return False
+    # Where most tuples are unknown, derived relations fill up, and a rule with many such atoms swamps the grounding.
+    if problem.negative and rule.size > 2 and (derived := derived_atoms(problem, rule)):
+        uses = Counter(term for _, terms in rule.atoms for term in terms)
+        if len(derived) > 2 or (len(derived) == 2 and 1 in uses.values()):
+            return False
     # A few negative examples seldom refute a rule that says nothing of how its head's variables are related.
     linked = set(head.terms[:1])
     for _, terms in rule.body * len(rule.body):

@@ -22,7 +22,9 @@ BUILT_INS = re.compile(
     r"(succ|plus|between|member|memberchk|length|append|nth[01]|last|reverse|msort|sort|sum_list|sumlist|max_list"
     r"|min_list|select|findall|forall|call|once|ground|var|nonvar|atom|atomic|number|integer|float|is_list|true)/\d+"
 )
-ONE_VARIABLE = re.compile(r":-clause\((\w+)\),#count\{(\w+):var_type\(\1,\2,([a-z]\w*)\)\}(?:!=|>)1")
+ONE_VARIABLE = re.compile(
+    r":-clause\((\w+)\),#count\{(\w+):(?:clause_var\(\1,\2\),)?var_type\(\1,\2,([a-z]\w*)\)\}(?:!=|>)1"
+)
 SETTINGS = ("head_pred/2", "body_pred/2", "max_body/1", "enable_recursion/0", "enable_pi/0")
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from agents.datalog import Rule
 from agents.datalog.database import TooLarge
 from agents.relaxation.acceptance import Result, Status, check, rejection_reason
-from agents.relaxation.candidates import enumerate_rules
+from agents.relaxation.candidates import derived_atoms, enumerate_rules
 from agents.relaxation.closure import ANY
 from agents.relaxation.descent import EXACT, PERIODS, UNDECIDED
 from agents.relaxation.grounding import ground, ground_for_exact, with_assumed_negatives
@@ -124,6 +124,10 @@ class Synthesis:
         for number, (batch, last) in enumerate(self.batches()):
             rules = self.kept + unsubsumed(self.problem, consistent(self.problem, self.database, batch), self.kept)
             try:
+                if self.problem.negative:  # linear recursion is often enough, and its grounding is far smaller
+                    linear = [rule for rule in rules if len(derived_atoms(self.problem, rule)) < 2]
+                    if len(linear) < len(rules):
+                        self.attempt(linear, budget=0, persist=False)
                 self.attempt(rules, budget=0, persist=last)
                 self.kept = rules
             except TooLarge as error:

@@ -9,7 +9,7 @@ from agents.relaxation.growth import components
 from agents.relaxation.problem import Bias, Problem
 from agents.relaxation.settings import Settings
 from agents.relaxation.synthesis import solve
-from tests.agents.relaxation import planting
+from tests.agents.relaxation import cases, planting
 
 SAME_PLACE = 'f(s) :- piece(s, a), colour(a, "red"), at(a, p), piece(s, b), at(b, p), round(b).'
 THREE = 'f(s) :- piece(s, a), colour(a, "blue"), round(a), piece(s, b), colour(b, "green"), round(b).'
@@ -49,6 +49,16 @@ def test_random_labels_are_not_memorised():
     examples = random.Random(0).sample([*problem.expected["f"], *problem.negative["f"]], 400)
     shuffled = replace(problem, expected={"f": examples[:200]}, negative={"f": examples[200:]})
     assert solve(shuffled, Settings(max_size=4, timeout=600)).status == "impossible"
+
+
+def test_recursion_of_three_atoms_is_learned_from_a_few_examples():
+    rng = random.Random(0)
+    whole = cases.labelled(cases.SAME_GENERATION, cases.tree(rng, 24))
+    rows = whole.expected["same"]
+    negative = {"same": sorted(set(cases.pairs(rng, 24, 200)).difference(rows))}
+    problem = Problem(whole.inputs, {"same": rng.sample(rows, len(rows) // 2)}, negative=negative)
+    result = solve(problem, UNHURRIED)
+    assert sorted(row for row in evaluate(result.rules, whole.inputs)["same"] if row != ("0", "0")) == rows
 
 
 def test_of_two_equally_short_programs_the_less_general_is_chosen():

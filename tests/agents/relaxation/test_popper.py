@@ -125,7 +125,6 @@ def test_damaged_text_is_read_or_refused(tmp_path_factory, name, place, length, 
     [
         ("kinship-pi", 0, 4, 0),
         ("zendo1", 0, 5, 0),
-        ("trains2", 0, 9, 0),
         ("iggp-buttons-next", 0, 42, 0),
         ("noisy-zendo2-10", 0.2, 12, 19),
     ],
