@@ -222,13 +222,17 @@ def examples(_: Path, seeds: int) -> Iterator[Run]:
 TABLES = {table.__name__: table for table in (published, generated, searches, noise, examples)}
 
 
-def main(data: Path, /, tables: tuple[Table, ...] = tuple(TABLES), seeds: int = 10, csv: Path | None = None) -> None:
+def run_tables(tables: dict[str, Iterator[Run]], csv: Path | None) -> None:
     load_kernels()  # as importing clingo loads its library
     runs: list[Run] = []
-    for table in tables:
-        runs += [{"table": table, **run} for run in TABLES[table](data, seeds)]
+    for name, table in tables.items():
+        runs += [{"table": name, **run} for run in table]
         if csv:
             pd.DataFrame(runs, dtype=object).to_csv(csv, index=False)
+
+
+def main(data: Path, /, tables: tuple[Table, ...] = tuple(TABLES), seeds: int = 10, csv: Path | None = None) -> None:
+    run_tables({name: TABLES[name](data, seeds) for name in tables}, csv)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,6 @@ from tempfile import TemporaryDirectory
 from typing import Literal
 from unittest.mock import patch
 
-import pandas as pd
 import tyro
 
 from agents.datalog import Facts
@@ -28,7 +27,7 @@ from agents.relaxation.reading import read_problem
 from agents.relaxation.screening import make_database
 from agents.relaxation.settings import Settings
 from agents.relaxation.synthesis import load_kernels, solve
-from benchmarks.difflog import Run, mean, record, tally, timed, with_difflog
+from benchmarks.difflog import Run, mean, record, run_tables, tally, timed, with_difflog
 from benchmarks.markdown import header, row
 from frgr_gym import InputError
 from tests.agents.relaxation import planting
@@ -154,13 +153,8 @@ TABLES = {"tasks": tasks, "planted": planted, "scaling": scaling}
 def main(
     data: Path, /, tables: tuple[Table, ...] = ("tasks", "planted", "scaling"), seeds: int = 3, csv: Path | None = None
 ) -> None:
-    load_kernels()
-    runs: list[Run] = []
     with CPU_CLOCK:
-        for table in tables:
-            runs += [{"table": table, **run} for run in TABLES[table](data, seeds)]
-            if csv:
-                pd.DataFrame(runs, dtype=object).to_csv(csv, index=False)
+        run_tables({name: TABLES[name](data, seeds) for name in tables}, csv)
 
 
 if __name__ == "__main__":
