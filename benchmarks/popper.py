@@ -33,7 +33,7 @@ from frgr_gym import InputError
 from tests.agents.relaxation import planting
 
 NOISE = 0.3  # for the tasks whose names say that they are noisy
-BACKGROUNDS = ("trains1", "noisy-zendo2-10", "iggp-buttons-next", "noisy-alzheimer_amine")
+BACKGROUNDS = ("trains1", "noisy-zendo2-10")
 COPIED = {"trains2": 0.0, "noisy-zendo2-10": NOISE, "iggp-buttons-next": 0.0, "imdb3": 0.0}
 CPU_CLOCK = patch.object(time, "monotonic", time.process_time)  # so that other work on the machine causes no timeout
 
