@@ -11,6 +11,7 @@ import torch
 from agents.networks.acting import LogitPolicy
 from agents.networks.dense import DenseNetwork
 from agents.networks.interface import Network, Observations
+from agents.networks.looped import LoopedNetwork
 from agents.networks.shape import Shape
 from agents.networks.sparse.network import SparseNetwork
 from agents.nlm.limits import require_memory
@@ -21,7 +22,7 @@ from frgr_gym.core.signature import OBJECT
 from frgr_gym.support import checks
 from frgr_gym.support.wording import suggest
 
-MODELS: dict[str, type[Network]] = {"dense": DenseNetwork, "sparse": SparseNetwork}
+MODELS: dict[str, type[Network]] = {"dense": DenseNetwork, "looped": LoopedNetwork, "sparse": SparseNetwork}
 SHIPPED = Path(__file__).parent / "shipped"
 PROGRAM = "program.dl"
 

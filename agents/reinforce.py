@@ -26,11 +26,13 @@ class Config(MachineOptions):
     env: str = "Path"
     """A task's name, or any registered id such as my_module:my/Task-v0."""
     curriculum: bool = False
-    """Start small and grow to --max-n. Without it, training stays at --n."""
+    """Start small and grow to --max-n. Without it a built-in task stays at --n, and your own grows to its default n."""
     max_n: int | None = None
     """The last lesson, 12 by default. It implies --curriculum, and may be raised on resuming."""
     mask: bool = True
     """Choose among legal actions only. The paper preset has no such mask."""
+    imitate: bool = False
+    """Learn from the task's expert too, and so not from reward alone. The run's name and summary say so."""
     domain: Path | None = None
     """A PDDL domain file, in place of --env."""
     problems: Path | None = None
@@ -41,7 +43,7 @@ class Config(MachineOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range("max_seconds", self.max_seconds, 0, above=True)
-        check_pddl_options(self, ("max_seconds",), ("env", "env_arg", "n", "max_n", "preset", "mask"))
+        check_pddl_options(self, ("max_seconds",), ("env", "env_arg", "n", "max_n", "preset", "mask", "imitate"))
         self.curriculum = self.curriculum or self.max_n is not None
         if self.curriculum and self.n is not None:
             raise InputError("--n is the one size of a run without a curriculum. With one, use --max-n.")
@@ -52,20 +54,25 @@ def train(config: Config) -> dict[str, Any]:
     if config.domain is not None:
         return train_on_problems(config)
     with prepare_task(config).open() as training:
-        from agents.training import rollouts
+        from agents.training import imitation, rollouts
 
-        recipe, rng = training.recipe, training.rng
         while not training.finished:
+            recipe, rng = training.recipe, training.rng  # a restart may bring another recipe
             task, starts = training.curriculum.draw(recipe.batch)  # of this lesson, with failed exam instances
-            episodes = rollouts.sample(training.policy, task, starts, recipe.rollouts, rng)
-            returns = discounted_returns(episodes, recipe.discount)
-            advantages = returns - baseline(episodes.states, returns) if recipe.baseline else returns
+            each, imitating = recipe.rollouts + config.imitate, recipe.self_imitation or config.imitate
+            episodes = rollouts.sample(training.policy, task, starts, each, rng, recipe.self_imitation, config.imitate)
+            solved = episodes.solved.reshape(-1, each)[:, config.imitate :].ravel()  # less the expert's episodes
+            if imitating:
+                advantages = imitation.good_steps(episodes, recipe.self_imitation, each if config.imitate else None)
+            else:
+                returns = discounted_returns(episodes, recipe.discount)
+                advantages = returns - baseline(episodes.states, returns) if recipe.baseline else returns
             experience = rollouts.merge_repeated_states(episodes, advantages)
             for minibatch in rollouts.minibatches(experience, recipe.minibatches, rng):
-                training.backward(loss(training, minibatch))
-                training.learner.add_penalty(failed=not episodes.solved.all())  # FRGR
+                training.backward((imitation.loss if imitating else loss)(training, minibatch))
+                training.learner.add_penalty(failed=not solved.all())  # FRGR
                 training.step()
-            training.review(episodes.solved)  # holds an `exam` when one is due, and promotes or demotes
+            training.review(solved)  # holds an `exam` when one is due, and promotes or demotes
         return training.finish()
 
 
@@ -144,12 +151,15 @@ def prepare_task(config: Config) -> "TaskTraining":
     task = make_task(config.env, **config.arguments, n=config.max_n if config.curriculum else config.n)
     if not isinstance(task, SequentialTask):
         raise InputError(f"{task.name} is a one-step task with labels. Train it with python -m agents.supervised.")
+    if config.imitate and not task.has_expert:
+        raise InputError(f"--imitate needs an expert, and {task.name} has none. Give its class a method expert(state).")
     lessons = {"last": config.max_n} if config.curriculum else {"first": task.n, "last": task.n}
     numbers = config.overrides | {name: value for name, value in lessons.items() if value is not None}
 
     from agents.training.tasks import TaskTraining  # only now, so that --help and bad input need not wait for torch
 
-    return TaskTraining("reinforce", config, task, numbers | ({} if config.mask else {"mask": False}), exam)
+    numbers |= {} if config.mask else {"mask": False}
+    return TaskTraining("reinforce", config, task, numbers, exam, grow=not config.curriculum and config.n is None)
 
 
 if __name__ == "__main__":

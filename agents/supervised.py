@@ -70,7 +70,8 @@ def prepare(config: Config) -> "TaskTraining | FactsTraining":
 
     from agents.training.tasks import TaskTraining  # only now, so that --help and bad input need not wait for torch
 
-    return TaskTraining("supervised", config, task, config.overrides | {"first": task.n, "last": task.n}, exam)
+    numbers = config.overrides | {"first": task.n, "last": task.n}
+    return TaskTraining("supervised", config, task, numbers, exam, grow=True)
 
 
 if __name__ == "__main__":

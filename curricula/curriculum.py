@@ -30,7 +30,7 @@ class Verdict(enum.StrEnum):
 
 
 class Exam(NamedTuple):
-    lesson: int
+    lesson: int  # or the size past the last lesson at which it was failed
     played: int
     failures: int
     verdict: Verdict
@@ -47,6 +47,7 @@ class Progress:
     hopeless: int = 0  # batches in a row
     stuck: int = 0  # batches since the highest lesson so far was reached
     highest: int = 0
+    promoted: bool = False  # ever
 
 
 class Curriculum:
@@ -60,6 +61,10 @@ class Curriculum:
         final_arguments: further variants of the task that the last exam covers, such as `[{"distance": 5}]`.
         examples: train on this many instances only, all lessons together. Exams are then fixed, and never replayed.
         seed: for all instances and draws.
+
+    Attributes:
+        larger: for sizes past the last lesson, how many instances of each the last exam also has. None may be failed,
+            and none is ever trained on.
     """
 
     def __init__(
@@ -79,7 +84,7 @@ class Curriculum:
         if isinstance(env, list | tuple):
             if arguments or final_arguments or examples is not None:
                 raise InputError("arguments, final_arguments and examples are for a task's name. Leave them out.")
-            self.lessons, self.schedule = Given(env), replace(schedule, first=1, last=len(env))
+            self.lessons, self.schedule = Given(env), replace(schedule, first=1, last=len(env), easiest=0)
         else:
             by_size = arguments if callable(arguments) else lambda n: arguments or {}
             self.lessons = sizes = Sizes(str(env), by_size, final_arguments, schedule.last)
@@ -87,15 +92,16 @@ class Curriculum:
             if examples is not None:
                 numbers = range(schedule.first, schedule.last + 1)
                 self.lessons = Scarce(sizes, numbers, examples, schedule.last_share, seed)
-        self.passed: Any = {}  # for `review`: the learner, as it was when it last passed an exam
+        self.larger: Mapping[int, int] = {}
         self._rng = np.random.default_rng([seed, 0])
         self._pools: dict[str, State] = {}
         self.restart()
 
     def restart(self) -> None:
         """Go back to the first lesson, for a new learner."""
+        self.passed: Any = {}  # for `review`: the learner, as it was when it last passed an exam
         self.progress = Progress(self.schedule.first)
-        self._move_to(self.schedule.first)
+        self._move_to(self._offered(self.schedule.first))
 
     @property
     def lesson(self) -> int:
@@ -123,7 +129,9 @@ class Curriculum:
         """A batch of training instances, all of one lesson."""
         checks.integer("count", count, 1, MAX_INSTANCES)
         schedule, rng, parts = self.schedule, self._rng, []
-        if self._pools:
+        if schedule.revision and self.lesson > schedule.first and rng.random() < schedule.revision:
+            n = self._offered(int(rng.integers(schedule.first, self.lesson)))
+        elif self._pools:
             n, shares = self.lesson, {"failed": schedule.replay_failed, "solved": schedule.replay_solved}
             offset = rng.random()  # so that the shares hold in every batch, and on average for a batch of one
             ends = [math.ceil(total * count - offset) for total in itertools.accumulate(shares.values(), initial=0)]
@@ -131,7 +139,8 @@ class Curriculum:
                 if end > start and (pool := self._pools.get(name)):
                     parts.append(select(pool, rng.integers(batch_size(pool), size=end - start)))
         else:
-            n = int(rng.integers(max(schedule.first, self.lesson - schedule.window + 1), self.lesson + 1))
+            earliest = max(schedule.lowest, self.lesson - schedule.window + 1)
+            n = self._offered(int(rng.integers(earliest, self.lesson + 1)))
         if missing := count - sum(map(batch_size, parts)):
             parts.append(self.lessons.draw(rng, n, missing))
         return self.lessons.task(n), self.lessons.unpack(n, join(parts))
@@ -139,7 +148,7 @@ class Curriculum:
     def sample(self, count: int) -> tuple[Any, Any]:
         """Training instances from the middle lesson, to calibrate a new learner on."""
         checks.integer("count", count, 1, MAX_INSTANCES)
-        n = (self.schedule.first + self.schedule.last) // 2
+        n = self._offered((self.schedule.first + self.schedule.last) // 2)
         return self.lessons.task(n), self.lessons.unpack(n, self.lessons.draw(self._rng, n, count))
 
     def record(self, solved: ArrayLike) -> bool:
@@ -150,9 +159,7 @@ class Curriculum:
         progress.success = MEMORY * progress.success + (1 - MEMORY) * int(np.count_nonzero(solved)) / solved.size
         progress.weight = MEMORY * progress.weight + (1 - MEMORY)
         progress.hopeless = progress.hopeless + 1 if progress.success < HOPELESS else 0
-        if demoted := 0 < self.schedule.patience <= progress.hopeless and self.lesson > self.schedule.first:
-            self._move_to(self.lesson - 1)
-        return demoted
+        return 0 < self.schedule.patience <= progress.hopeless and self._demote()
 
     def examine(self, judge: Judge) -> Exam:
         """Hold the lesson's exam. A pass leads to the next lesson; otherwise, the failed instances are replayed."""
@@ -173,8 +180,15 @@ class Curriculum:
             self.progress.next_exam = self.progress.batches + schedule.interval + int(schedule.rest * played)
             return Exam(lesson, played, failures, Verdict.FAILED)
         if lesson < schedule.last:
-            self._move_to(lesson + 1)
+            self._move_to(self._offered(lesson + 1))
+            self.progress.promoted = True
             return Exam(lesson, played, failures, Verdict.PROMOTED)
+        for n, count in self.larger.items():
+            more, failures = self._play(judge, lessons.exam(self._rng, n, count)[1], 0, keep=False)
+            if failures:  # there is nothing to replay, and what is left to learn comes slowly
+                self.progress.next_exam = self.progress.batches + schedule.interval + self.progress.stuck // 2
+                return Exam(n, more, failures, Verdict.FAILED)
+            played += more
         self.progress.graduated = True
         return Exam(lesson, played, failures, Verdict.GRADUATED)
 
@@ -205,8 +219,24 @@ class Curriculum:
             raise InputError(f"The saved lesson is {progress.lesson}, outside {first}..{last}. Include it.")
         self.progress, self._pools = progress, dict(state["pools"])
         self._rng.bit_generator.state = state["rng"]
-        if progress.lesson < first or (progress.graduated and progress.lesson < last):
-            self._move_to(max(progress.lesson + 1, first))
+        if progress.lesson < self.schedule.lowest or (progress.graduated and progress.lesson < last):
+            self._move_to(self._offered(max(progress.lesson + 1, first)))
+
+    def _offered(self, n: int) -> int:
+        """The first lesson from n on that has instances."""
+        return next(filter(self.lessons.offers, itertools.count(n)))
+
+    def _demote(self) -> bool:
+        """Go back a lesson, or to half the size if the learner has yet to pass any. Return whether there was one."""
+        lesson, lowest = self.lesson, self.schedule.lowest
+        beginner = not (self.progress.promoted or self.passed)
+        easier = range(max(lesson // 2, lowest), lesson) if beginner else reversed(range(lowest, lesson))
+        if (n := next(filter(self.lessons.offers, easier), None)) is None:
+            return False
+        if beginner:
+            self.progress.highest = 0  # so that climbing back counts as progress
+        self._move_to(n)
+        return True
 
     def _move_to(self, lesson: int) -> None:
         old = self.progress
@@ -216,6 +246,7 @@ class Curriculum:
             next_exam=old.batches + self.schedule.interval,
             stuck=0 if lesson > old.highest else old.stuck,
             highest=max(lesson, old.highest),
+            promoted=old.promoted,
         )
         self._pools = {}
 

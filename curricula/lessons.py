@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from frgr_gym import InputError, State, make_task
+from frgr_gym import InputError, State, Task, make_task
 from frgr_gym.core.state import batch_size, select
 from frgr_gym.support import checks
 
 EXAM_BATCH = 64  # the instances of an exam that are played at a time, so that a hopeless one ends early
+LARGER_BATCH = 16  # the same, for instances that are larger than any lesson's
 MAX_FIXED_BYTES = 2**31
 
 Batches = Iterator[tuple[Any, State]]  # each with its task
@@ -33,6 +34,10 @@ class Lessons(ABC):
     @abstractmethod
     def exam(self, rng: np.random.Generator, n: int, count: int) -> tuple[int, Batches]:
         """The size of an exam of at most `count` instances, and its batches."""
+
+    def offers(self, n: int) -> bool:
+        """Whether there are instances of size n."""
+        return True
 
     def unpack(self, n: int, state: State) -> Any:
         """A batch as the learner is to see it."""
@@ -66,6 +71,7 @@ class Sizes(Lessons):
         self, env: str, arguments: Callable[[int], Arguments], final_arguments: Sequence[Arguments], last: int
     ) -> None:
         self.task = functools.cache(lambda n: make_task(env, **_checked(arguments(n)), n=n))
+        self._offered = {last: True}
         self._last, self._finals = last, [self.task(last)]
         for extra in [_checked(extra) for extra in final_arguments]:
             with contextlib.suppress(InputError):  # such as a distance that so small a graph cannot have
@@ -74,9 +80,15 @@ class Sizes(Lessons):
     def draw(self, rng: np.random.Generator, n: int, count: int) -> State:
         return self.task(n).generate(rng, count)
 
+    def offers(self, n: int) -> bool:
+        if n not in self._offered:
+            self._offered[n] = can_draw(lambda: self.task(n))
+        return self._offered[n]
+
     def exam(self, rng: np.random.Generator, n: int, count: int) -> tuple[int, Batches]:
         tasks = itertools.cycle(self._finals if n == self._last else [self.task(n)])
-        sizes = (min(EXAM_BATCH, count - first) for first in range(0, count, EXAM_BATCH))
+        most = EXAM_BATCH if n <= self._last else LARGER_BATCH
+        sizes = (min(most, count - first) for first in range(0, count, most))
         return count, ((task, task.generate(rng, size)) for task, size in zip(tasks, sizes, strict=False))
 
 
@@ -102,9 +114,21 @@ class Scarce(Lessons):
     def exam(self, rng: np.random.Generator, n: int, count: int) -> tuple[int, Batches]:
         return self._sizes.exam(np.random.default_rng([self._seed, 2, n]), n, count)
 
+    def offers(self, n: int) -> bool:
+        return n in self.examples or (n > max(self.examples) and self._sizes.offers(n))
+
     def training_set(self, rng: np.random.Generator, n: int) -> Batches:
         """The lesson's training instances, in random order."""
         return _in_batches(self.task(n), select(self.examples[n], rng.permutation(batch_size(self.examples[n]))))
+
+
+def can_draw(make: Callable[[], Task]) -> bool:
+    """For a size that the user did not ask for, and that their task may not be written for."""
+    try:
+        make().generate(np.random.default_rng(0), 1)
+    except Exception:
+        return False
+    return True
 
 
 def _in_batches(task: Any, state: State) -> Batches:

@@ -16,9 +16,13 @@ class Schedule:
     first: int = 4
     """The first lesson's n."""
     last: int = 12
-    """The last lesson's n. There is a lesson for each n between."""
+    """The last lesson's n. There is a lesson for each n between at which the task can draw."""
+    easiest: int = 0
+    """If it is not 0, a learner with next to no success in the first lesson is moved down, as far as this n."""
     window: int = 1
-    """Batches are drawn from this many of the latest lessons."""
+    """Batches are drawn from this many of the latest lessons, until an exam is failed."""
+    revision: float = 0.0
+    """The share of batches that are drawn from any earlier lesson."""
 
     interval: int = 10
     """Batches between exams."""
@@ -49,11 +53,16 @@ class Schedule:
     """With a fixed set of examples, the share that is kept for the last lesson before the rest are split evenly."""
 
     def __post_init__(self) -> None:
-        checks.in_ranges(self, whole=(1, MAX_INSTANCES), real=(0, 1), patience=(0, MAX_INSTANCES))
+        optional = dict.fromkeys(("patience", "easiest"), (0, MAX_INSTANCES))
+        checks.in_ranges(self, whole=(1, MAX_INSTANCES), real=(0, 1), **optional)
         if self.first > self.last:
             raise InputError(f"The last lesson (n = {self.last}) comes before the first (n = {self.first}). Raise it.")
         if self.replay_failed + self.replay_solved > 1:
             raise InputError("replay_failed and replay_solved are shares of one batch, so their sum is at most 1.")
+
+    @property
+    def lowest(self) -> int:
+        return min(self.easiest or self.first, self.first)
 
     def exam_size(self, lesson: int) -> int:
         return self.final_exam if lesson == self.last else self.exam

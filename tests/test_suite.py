@@ -1,17 +1,11 @@
 """The suite's tasks are well posed: experts solve them, and targets are neither always true nor always false."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 from agents.evaluation.playing import play
+from examples import suite
 from frgr_gym import Episodes, OneStepTask, make_task
-
-EXAMPLES = Path(__file__).parents[1] / "examples"
-with pytest.MonkeyPatch.context() as patch:
-    patch.syspath_prepend(EXAMPLES)
-    import suite
 
 
 @pytest.mark.parametrize("n", [4, 30])
@@ -22,4 +16,4 @@ def test_a_task_is_well_posed(kind, n):
     if isinstance(task, OneStepTask):
         assert 0.02 < task.target(state).mean() < 0.9
     else:
-        assert play(Episodes.expert, task, state)[0].all()
+        assert play(Episodes.expert, task, state, rng)[0].all()

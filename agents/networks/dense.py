@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from agents.networks.diagonals import Diagonals
 from agents.networks.heads import machine_output, make_head
 from agents.networks.interface import Network, Observations
 from agents.networks.shape import Shape
@@ -22,18 +23,29 @@ VARIABLES = "xyzuvw"
 class DenseNetwork(Network):
     def __init__(self, signature: Signature, shape: Shape) -> None:
         super().__init__(signature, shape)
-        self._inputs = {arity: len(names) for arity, names in signature.by_arity.items()}
         outputs = {machine_output(schema.arity, signature.worlds) for schema in signature.schemas}
-        self.machine = LogicMachine(self._inputs, outputs, shape.depth, shape.breadth, shape.width, shape.residual)
+        self._diagonals = Diagonals(signature.by_arity, shape.diagonal, equality=max(outputs) > 1)
+        self._inputs = self._diagonals.names
+        self.machine = self._new_machine(outputs)
         self.head = make_head(signature, self.machine.output_channels)
+
+    def _new_machine(self, outputs: set[int]) -> LogicMachine:
+        shape, inputs = self.shape, {arity: len(names) for arity, names in self._inputs.items()}
+        return LogicMachine(inputs, outputs, shape.depth, shape.breadth, shape.width, shape.residual)
+
+    def _features(self, facts: dict[int, Tensor], present: Tensor | None) -> dict[int, Tensor]:
+        return self.machine(self._diagonals.added_to(facts), present)
+
+    def _calibrate(self, facts: dict[int, Tensor], present: Tensor | None, generator: torch.Generator) -> None:
+        self.machine.calibrate(self._diagonals.added_to(facts), present)
 
     def forward(self, observations: Observations, allowed: np.ndarray | None = None) -> Tensor:
         facts, present = self.tensors(observations)
-        return self.head(facts, self.machine(facts, present))
+        return self.head(facts, self._features(facts, present))
 
     def forward_with(self, head: nn.Module, observations: Observations) -> tuple[Tensor, Tensor]:
         facts, present = self.tensors(observations)
-        features = self.machine(facts, present)
+        features = self._features(facts, present)
         return self.head(facts, features), head(facts, features)
 
     def score(self, batch: AtomBatch) -> Tensor:
@@ -45,7 +57,7 @@ class DenseNetwork(Network):
         self.machine.reset_parameters(generator)
         self.head.load_state_dict(self.new_head(generator).state_dict())
         if sample is not None:
-            self.machine.calibrate(*self.tensors(self._padded(sample) if isinstance(sample, AtomBatch) else sample))
+            self._calibrate(*self.tensors(self._padded(sample) if isinstance(sample, AtomBatch) else sample), generator)
 
     def new_head(self, generator: torch.Generator) -> nn.Module:
         head = make_head(self.signature, self.machine.output_channels)
@@ -58,18 +70,19 @@ class DenseNetwork(Network):
         return {f"machine.{name}": weight for name, weight in self.machine.unit_weights().items()}
 
     def column_names(self) -> dict[str, list[str]]:
-        return machine_columns(self.machine, self.signature.by_arity)
+        return machine_columns(self.machine, self._inputs)
 
     def basis_size(self, name: str) -> int:
         """A unit reads the same predicates under every transposition of its objects, so one basis serves them all."""
         return next(unit.gathered for unit in self.machine.structure.units if name == f"machine.{unit.name}.weight")
 
     def bytes_needed(self, objects: int, states: int = 1) -> int:
-        facts, features = (
-            sum(objects**r * channels for r, channels in each.items())
-            for each in (self._inputs, self.machine.output_channels)
-        )
+        facts = sum(objects**r * len(names) for r, names in self._inputs.items())
+        features = sum(objects**r * channels for r, channels in self.machine.output_channels.items())
         return self.machine.engine.bytes_needed(objects) + states * (6 * facts + 4 * features)
+
+    def work(self, objects: int) -> int:
+        return sum(objects**unit.arity * unit.columns * unit.channels for unit in self.machine.structure.units)
 
     def shift_logits(self, amount: float) -> None:
         for linear in _linears(self.head):

@@ -62,6 +62,10 @@ class Network(nn.Module, ABC):
         """The memory that a pass over this many states takes."""
 
     @abstractmethod
+    def work(self, objects: int) -> int:
+        """Roughly, the multiplications that one state takes. Unlike a time, it is the same in every run."""
+
+    @abstractmethod
     def shift_logits(self, amount: float) -> None:
         """Change the weights so that every logit rises by this much."""
 

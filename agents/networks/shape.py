@@ -10,3 +10,6 @@ class Shape:
     breadth: int = 3
     width: int = 8
     residual: bool = True
+    diagonal: bool = False  # whether a dense machine is shown atoms such as edge(x, x), which the published one is not
+    conjunctions: bool = False  # whether a sparse one is shown the pairs that two binary predicates share
+    overrun: bool = False  # whether it repeats more often than there are objects, and in training up to twice as often

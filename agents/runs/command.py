@@ -19,14 +19,14 @@ Summary = dict[str, Any]
 DONE, FELL_SHORT, BAD_INPUT, CRASHED, INTERRUPTED = 0, 1, 2, 3, 130
 
 
-def did_not_graduate(summary: Summary) -> bool:
-    return not summary.get("graduated", True)
+def did_not_learn(summary: Summary) -> bool:
+    return not summary.get("graduated", True) or summary.get("passed_test") is False
 
 
 def main(
     config_type: type[Config],
     job: Callable[[Config], Summary],
-    fell_short: Callable[[Summary], bool] = did_not_graduate,
+    fell_short: Callable[[Summary], bool] = did_not_learn,
     args: Sequence[str] | None = None,
 ) -> NoReturn:
     """Parse the command line (or `args`), do the job and exit with its status."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from agents.training.loop import Loop
-from curricula import Curriculum, Verdict
+from curricula import Curriculum, Exam, Verdict
 
 
 class CurriculumTraining(Loop):
@@ -31,16 +31,30 @@ class CurriculumTraining(Loop):
         curriculum, tally, name = self.curriculum, self.tally, self.curriculum.lessons.name
         demoted, exam = curriculum.review(solved, self._judge, self.learner.snapshot, self.learner.roll_back)
         if demoted:
-            self._announce("demoted", f"back to {name(curriculum.lesson)}, with the weights that last passed an exam")
+            why = "with the weights that last passed an exam" if curriculum.passed else "since next to nothing succeeds"
+            self._announce("demoted", f"back to {name(curriculum.lesson)}, {why}")
         if exam:
             tally.exam_episodes += exam.played
-            if exam.verdict != Verdict.FAILED:
-                self._announce(exam.verdict, f"{exam.played - exam.failures} of {exam.played} at {name(exam.lesson)}")
-        if 0 < self.recipe.restart_after * 2**tally.restarts <= curriculum.progress.stuck and not self.finished:
-            self._announce("restarted", f"stuck at {name(curriculum.lesson)}, so training starts over with new weights")
-            curriculum.restart()
-            self.new_learner()
+            self._note(exam)
+        if 0 < self._patience <= curriculum.progress.stuck and not self.finished:
+            self._restart()
             tally.restarts += 1
+
+    def _note(self, exam: Exam) -> None:
+        if exam.verdict != Verdict.FAILED:
+            name = self.curriculum.lessons.name(exam.lesson)
+            self._announce(exam.verdict, f"{exam.played - exam.failures} of {exam.played} at {name}")
+
+    @property
+    def _patience(self) -> int:
+        """The batches without a promotion that bring a restart."""
+        return self.recipe.restart_after * 2**self.tally.restarts
+
+    def _restart(self, anew: str = "new weights") -> None:
+        name = self.curriculum.lessons.name(self.curriculum.lesson)
+        self._announce("restarted", f"stuck at {name}, so training starts over with {anew}")
+        self.curriculum.restart()
+        self.new_learner()
 
     def _status(self) -> tuple[dict[str, Any], dict[str, str]]:
         lesson, success = self.curriculum.lesson, self.curriculum.success

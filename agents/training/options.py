@@ -44,9 +44,9 @@ class MachineOptions(Options):
     """The mined pattern, or a control: every row's largest weight, or random rows."""
 
     model: str | None = None
-    """The network: dense, the Neural Logic Machine, or sparse, which is the default for PDDL."""
+    """The network: dense (the Neural Logic Machine), looped or sparse. On your own task each is tried in turn."""
     depth: int | None = None
-    """Its layers; for the sparse one, the most repeats of its one layer."""
+    """Its layers; for a looped or sparse one, the most repeats."""
     breadth: int | None = None
     """Its highest arity."""
     width: int | None = None

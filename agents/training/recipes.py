@@ -41,6 +41,7 @@ class Recipe(Shape):
     minibatches: int = 4
     entropy: float = 0.01
     entropy_decay: float = 1.0  # at each promotion
+    self_imitation: bool = False  # imitate the shortest successes, in place of following the policy gradient
     mask: bool = True
     by_probability: bool = False  # follow the gradient of π(action), in place of log π(action)
     sampled_exams: bool = False  # before the last lesson, exams draw their moves as training does
@@ -70,6 +71,7 @@ RANGES: dict[str, checks.Range | None] = {
 }
 
 MODELS: dict[str, Numbers] = {  # what a network other than the dense one changes, whatever the task
+    "looped": {"depth": 64, "learning_rate": 0.01, "frgr_gamma": 1e-4},
     "sparse": {"depth": 64, "width": 32, "learning_rate": 0.003, "weight_decay": 0.05, "frgr_gamma": 1e-4},
 }
 FAST_ONE_STEP: Numbers = {
@@ -133,10 +135,13 @@ TASKS = {
 }  # fmt: skip
 
 
-def entry_for(task: Task) -> Entry:
+def in_table(task: Task) -> bool:
     """A user's class that only shares its name with one of ours is another task."""
-    ours = any(base.__module__.startswith("frgr_gym.tasks.") for base in type(task).__mro__)
-    return TASKS.get(task.name, Entry()) if ours else Entry()
+    return task.name in TASKS and any(base.__module__.startswith("frgr_gym.tasks.") for base in type(task).__mro__)
+
+
+def entry_for(task: Task) -> Entry:
+    return TASKS[task.name] if in_table(task) else Entry()
 
 
 def lesson_arguments(task: Task, preset: str, given: Mapping[str, Any], n: int) -> Numbers:

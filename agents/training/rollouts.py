@@ -28,6 +28,11 @@ class Rollouts(NamedTuple):
     observations: State  # of the distinct states
     allowed: np.ndarray  # (distinct states, actions) bool
 
+    @property
+    def owners(self) -> np.ndarray:
+        """(steps,): the episode that each step belongs to."""
+        return np.concatenate([playing for playing, _ in self.rewards])
+
 
 class Experience(NamedTuple):
     """Steps, summed over the visits to each distinct state. The four tables are (states, actions)."""
@@ -39,13 +44,26 @@ class Experience(NamedTuple):
     legal: np.ndarray  # how often it was legal
 
 
-def sample(policy: NetworkPolicy, task: SequentialTask, starts: State, each: int, rng: np.random.Generator) -> Rollouts:
-    """Play `each` episodes from every start, drawing actions from the policy's distribution."""
+def sample(
+    policy: NetworkPolicy,
+    task: SequentialTask,
+    starts: State,
+    each: int,
+    rng: np.random.Generator,
+    break_loops: bool = False,
+    expert: bool = False,
+) -> Rollouts:
+    """Play `each` episodes from every start, drawing actions from the policy's distribution.
+
+    With `break_loops`, an episode that comes back to a state takes any action there at random. With `expert`, the
+    task's expert plays the first episode from each start.
+    """
     playing = np.arange(batch_size(starts) * each)
     episodes, solved = Episodes(task, select(starts, playing // each), rng), np.zeros(len(playing), bool)
     numbers: dict[bytes, int] = {}
     observations, allowed, sampler = [], [], ActionSampler(task.action_count)  # for each distinct state
     steps, rewards, changed = [], [], True
+    visited: set[tuple[int, int]] = set()
     while len(playing):
         known = len(numbers)
         if changed:  # without a mask, most steps of a lone episode leave it where it was
@@ -56,6 +74,13 @@ def sample(policy: NetworkPolicy, task: SequentialTask, starts: State, each: int
             allowed.append(allowed_actions(policy, episodes)[first_visits])
             sampler.add(policy.logits(observations[-1], allowed[-1]), allowed[-1])
         actions = sampler.sample(states, rng)
+        if break_loops:
+            visits = list(zip(playing.tolist(), states.tolist(), strict=True))
+            if back := [row for row, visit in enumerate(visits) if visit in visited]:
+                actions[back] = _any_of(allowed_actions(policy, episodes)[back], rng)
+            visited.update(visits)
+        if expert and len(led := np.flatnonzero(playing % each == 0)):
+            actions[led] = task.expert(select(episodes.state, led))
         reward, terminated, truncated, solved[playing], valid = episodes.step(actions)
         steps.append((states, actions, valid))
         rewards.append((playing, reward))
@@ -66,6 +91,11 @@ def sample(policy: NetworkPolicy, task: SequentialTask, starts: State, each: int
             playing, states = playing[going], states[going]
     states, actions, valid = map(np.concatenate, zip(*steps, strict=True))
     return Rollouts(solved, rewards, states, actions, valid, join(observations), np.concatenate(allowed))
+
+
+def _any_of(allowed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    counts = np.count_nonzero(allowed, axis=1)
+    return allowed.nonzero()[1][np.cumsum(counts) - counts + rng.integers(counts)]
 
 
 def merge_repeated_states(episodes: Rollouts, advantages: np.ndarray) -> Experience:

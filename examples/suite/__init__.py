@@ -7,20 +7,27 @@ python -m agents.reinforce --env suite:suite/Spanner-v0
 import frgr_gym
 
 from .barber import Barber
+from .clash import Clash
 from .clear import Clear
 from .eastbound import Eastbound
 from .even import Even
 from .ferry import Ferry
 from .lock import Lock
 from .maze import Maze
+from .member import Member
+from .miconic import Miconic
 from .reachable import Reachable
+from .same_generation import SameGeneration
 from .spanner import Spanner
 from .tireworld import Tireworld
+from .tower import Tower
 from .two_children import TwoChildren
+from .visit_all import VisitAll
 from .win import Win
 
 DEVELOPMENT = (Barber, Eastbound, Even, Reachable, TwoChildren, Win, Clear, Ferry, Lock, Maze, Spanner, Tireworld)
-TASKS = DEVELOPMENT
+HELD_OUT = (Clash, Member, SameGeneration, Miconic, Tower, VisitAll)  # the recipe was not tuned on these
+TASKS = DEVELOPMENT + HELD_OUT
 
 for task in TASKS:
     frgr_gym.register_task(f"suite/{task.__name__}-v0", task)

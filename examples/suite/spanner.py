@@ -14,6 +14,7 @@ class Spanner(frgr_gym.PlanningTask):
     deterministic = True
     nuts = property(lambda self: (self.n + 2) // 3)
     things = property(lambda self: self.n + 2 * self.nuts)
+    has_dead_ends = True
     predicates = {"unary": ("place", "spanner", "nut", "man_at", "carried", "loose"), "binary": ("link", "at")}
     schemas = {"walk": ("place",), "pick_up": ("spanner",), "tighten": ("nut", "spanner")}
 

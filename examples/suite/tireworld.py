@@ -13,6 +13,7 @@ class Tireworld(frgr_gym.PlanningTask):
     """
 
     min_n = 3
+    has_dead_ends = True
     predicates = {"nullary": ("flat",), "unary": ("at", "goal", "spare"), "binary": ("road",)}
     schemas = {"drive": ("object",), "change": ()}
 

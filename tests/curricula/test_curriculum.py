@@ -143,3 +143,12 @@ def test_given_instances_are_examined_replayed_and_saved():
 def test_lessons_must_be_lists_of_instances(lessons):
     with pytest.raises(InputError, match="lesson"):
         Curriculum(lessons)
+
+
+def test_the_last_exam_goes_on_to_larger_instances_which_are_never_replayed():
+    curriculum = Curriculum("Sorting", Schedule(first=4, last=4, final_exam=64))
+    curriculum.larger = {8: 20}
+    exam = curriculum.examine(lambda task, state: everything(task, state) & (task.n == 4))
+    assert (exam.lesson, exam.verdict, curriculum.draw(8)[0].n) == (8, Verdict.FAILED, 4)
+    assert not curriculum.state_dict()["pools"]
+    assert curriculum.examine(everything) == (4, 84, 0, Verdict.GRADUATED)

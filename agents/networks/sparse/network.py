@@ -8,6 +8,7 @@ from torch import Tensor
 
 from agents.networks.interface import Network, Observations, Scorer
 from agents.networks.shape import Shape
+from agents.networks.sparse.conjunctions import Conjunctions
 from agents.networks.sparse.layout import WIDTH
 from agents.networks.sparse.machine import Engine, SparseMachine
 from frgr_gym import AtomBatch, InputError, Signature
@@ -16,7 +17,9 @@ from frgr_gym.core.dense import flat_actions, to_atoms
 from frgr_gym.support import checks
 
 FEWEST_REPEATS, MOST_REPEATS = 10, 4096
-LEAST_SHARE = 0.4  # of the usual repeats, when a gradient is taken
+OVERRUN_PER_OBJECT = 1.25  # since a learnt message may travel a little less than one step in a repeat
+PRODUCTS = 5  # of an object's features with a matrix, in a typical layer
+UNDERRUN, OVERRUN = (0.4, 1), (0.8, 1.6)  # the range of repeats when a gradient is taken, as multiples of the usual
 
 
 class SparseNetwork(Network):
@@ -27,23 +30,26 @@ class SparseNetwork(Network):
         checks.integer("depth", shape.depth, 1, MOST_REPEATS)
         if shape.width not in (Shape.width, WIDTH):
             raise InputError(f"The sparse machine's width is always {WIDTH}. Leave out --width.")
-        self.machine, self.offset = SparseMachine(signature), torch.nn.Parameter(torch.zeros(()))  # of every logit
+        self._conjunctions = Conjunctions(signature, shape.conjunctions)
+        self.machine = SparseMachine(self._conjunctions.signature)
+        self.offset = torch.nn.Parameter(torch.zeros(()))  # of every logit
 
     def repeats(self, objects: np.ndarray) -> np.ndarray:
         """One for each object, which lets a message cross any state, up to the depth."""
-        return np.minimum(np.maximum(objects, FEWEST_REPEATS), self.shape.depth)
+        wanted = np.ceil(OVERRUN_PER_OBJECT * objects).astype(np.int64) if self.shape.overrun else objects
+        return np.minimum(np.maximum(wanted, FEWEST_REPEATS), self.shape.depth)
 
     def score(self, batch: AtomBatch) -> Tensor:
         repeats = self.repeats(batch.objects)
         if self.training and torch.is_grad_enabled():  # vary them, so that no answer comes to depend on their number
+            # Seeded by the weights, so that a resumed run draws the same.
             rng = np.random.default_rng(self.machine.weights.detach()[:4].float().view(torch.uint8).tolist())
-            repeats = rng.integers(
-                np.ceil(LEAST_SHARE * repeats), repeats + 1
-            )  # the weights are all the state there is
-        return self.machine(batch, repeats) + self.offset
+            low, high = OVERRUN if self.shape.overrun else UNDERRUN
+            repeats = rng.integers(np.ceil(low * repeats), np.floor(high * repeats) + 1)
+        return self.machine(self._conjunctions.added_to(batch), repeats) + self.offset
 
     def scorer(self, static: np.ndarray | None = None, effort: float = 1) -> Scorer:
-        if not self.machine.on_kernels:
+        if not self.machine.on_kernels or self._conjunctions:
             return super().scorer(static)
         engine, offset = Engine(self.machine, self.machine.weights, static), self.offset.item()
         usual = self.repeats(np.arange(self.shape.depth + 1))  # by the number of objects; more than that add none
@@ -74,7 +80,7 @@ class SparseNetwork(Network):
 
     def column_names(self) -> dict[str, list[str]]:
         names = ["an object's own features", "an object's messages", "the maximum over objects"]
-        for predicate in self.signature.predicates:
+        for predicate in self._conjunctions.signature.predicates:
             positions = itertools.permutations(range(1, predicate.arity + 1), 2)
             names += [f"{predicate.name}, from argument {sender} to {receiver}" for sender, receiver in positions]
         names += [f"action {each.name}, argument {k + 1}" for each in self.signature.schemas for k in range(each.arity)]
@@ -84,6 +90,10 @@ class SparseNetwork(Network):
         """Of the buffers. The atoms take no more than the states that they come from."""
         layout, repeats = self.machine.layout, int(self.repeats(np.array(objects)))
         return 4 * WIDTH * objects * (repeats * (layout.message_matrices + 2) + 2 * layout.matrices)
+
+    def work(self, objects: int) -> int:
+        passes = objects if self.machine.layout.schema_arities.max() > 1 else 1  # one for each object that is marked
+        return passes * objects * int(self.repeats(np.array(objects))) * PRODUCTS * WIDTH**2
 
     def shift_logits(self, amount: float) -> None:
         self.offset.detach().add_(amount)
