@@ -69,13 +69,13 @@ def extracted(machine: Path | str, out: Path, **options: Any) -> dict[str, Any]:
     return extract.extract(extract.Config(str(machine), out=out, quiet=True, **options))
 
 
-def program_for(name: str, seed: int, runs: Path) -> dict[str, Any]:
+def program_for(name: str, seed: int, runs: Path, seconds: float = extract.Config.seconds) -> dict[str, Any]:
     run, training = trained(name, seed, runs)
-    return extracted(run, Path(f"{run}-program")) | {"graduated": training["graduated"]}
+    return extracted(run, Path(f"{run}-program"), seconds=seconds) | {"graduated": training["graduated"]}
 
 
-def tested(name: str, seed: int, runs: Path, n: int) -> Row:
-    summary, task = program_for(name, seed, runs), task_of(name, n)
+def tested(name: str, seed: int, runs: Path, seconds: float, n: int) -> Row:
+    summary, task = program_for(name, seed, runs, seconds), task_of(name, n)
     count = INSTANCES if isinstance(task, OneStepTask) else EPISODES
     scores = scoring.score(load_policy(summary["program"]), task, count, seed)
     row = {key: summary[key] for key in ("graduated", "found", "rules", "seconds")}
@@ -117,10 +117,10 @@ def at_scale(name: str, runs: Path, far: bool) -> Row:
     return row | {"mean_steps": float(steps), "seconds": (time.process_time() - started) / len(starts)}
 
 
-def planned(data: Path, name: str, runs: Path, level: str, number: int) -> Row:
+def planned(data: Path, name: str, runs: Path, seconds: float, level: str, number: int) -> Row:
     """The time includes reading the problem, as in benchmarks/policies.py."""
     domain = data / name / "domain.pddl"
-    summary = extracted(name, runs / f"{name}-pddl", domain=domain, problems=data / name / "training")
+    summary = extracted(name, runs / f"{name}-pddl", domain=domain, problems=data / name / "training", seconds=seconds)
     policy, started = load_policy(summary["program"]), time.process_time()
     problem = read_problem(domain, ipc.problem_file(data, name, level, number))
     outcome = solve(policy, problem, started + PLAN_SECONDS, clock=time.process_time)
@@ -135,17 +135,18 @@ def main(
     only: tuple[str, ...] = (),
     runs: Path = Path("runs/programs"),
     data: Path = Path("ipc23"),
+    seconds: float = extract.Config.seconds,
 ) -> None:
     """`runs` keeps the machines and their programs. `only` names the tasks, if not all are wanted.
 
-    `data` is the folder of the IPC 2023 learning track.
+    `data` is the folder of the IPC 2023 learning track, and `seconds` bounds each search.
     """
     runs.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
     if part == "tasks":
         for seed, name in itertools.product(seeds, only or TASKS):
             n = 100 if name == "BlocksWorld" else 200
-            record("programs", {"task": name, "seed": seed}, tested, name, seed, runs, n)
+            record("programs", {"task": name, "seed": seed}, tested, name, seed, runs, seconds, n)
     elif part == "scale":
         for name, far in (("Path", True), ("Path", False), ("Sorting", False), (RELATIONAL, False)):
             record("programs-scale", {"task": name, "far_goal": far}, at_scale, name, runs, far)
@@ -155,14 +156,14 @@ def main(
     elif part == "pddl":
         for name, level, number in itertools.product(only or ipc.domains(data), ipc.LEVELS, ipc.TENTH):
             key = {"domain": name, "level": level, "problem": number}
-            record("programs-pddl", key, planned, data, name, runs, level, number)
+            record("programs-pddl", key, planned, data, name, runs, seconds, level, number)
     else:
         sys.path.append(str(ROOT / "examples"))
         names = only or [task.__name__ for task in importlib.import_module("suite").TASKS]
         for seed, name in itertools.product(seeds, names):
             env = f"suite:suite/{name}-v0"
             n = 5 * task_of(env).default_n
-            record("programs-suite", {"task": name, "seed": seed}, tested, env, seed, runs, n)
+            record("programs-suite", {"task": name, "seed": seed}, tested, env, seed, runs, seconds, n)
 
 
 if __name__ == "__main__":

@@ -82,10 +82,10 @@ class CompiledProgram:
                 continue
             array, both_ways = self.checked(name, facts[name], objects), plans.both_ways[name]
             if array.dtype == bool:
-                truth = np.atleast_2d(array)
-                for matrix, rows in enumerate((truth, truth.T)[: 1 + both_ways], bitjoin.MATRICES * number):
-                    packed = np.packbits(rows, axis=1, bitorder="little")
-                    bits[matrix].view(np.uint8)[: len(packed), : packed.shape[1]] = packed
+                packed = np.packbits(np.atleast_2d(array), axis=1, bitorder="little")
+                bits[bitjoin.MATRICES * number].view(np.uint8)[: len(packed), : packed.shape[1]] = packed
+                if both_ways:
+                    bitjoin.transpose(bits, bitjoin.MATRICES * number)
             elif not bitjoin.load(bits, number, both_ways, array):
                 raise out_of_range(name, objects)
         relations, spans, *rest = plans.arrays

@@ -49,6 +49,18 @@ def load(bits: np.ndarray, relation: int, both_ways: bool, tuples: np.ndarray) -
     return True
 
 
+@lean_kernel
+def transpose(bits: np.ndarray, matrix: int) -> None:
+    """Fill a relation's TRANSPOSED matrix from its tuples."""
+    for row in range(bits.shape[1]):
+        for place in range(bits.shape[2]):
+            word = bits[matrix, row, place]
+            while word:
+                bit = trailing_zeros(word)
+                word ^= 1 << bit
+                put(bits, matrix + TRANSPOSED, 64 * place + bit, row)
+
+
 @kernel_with(nogil=True)
 def unload(bits: np.ndarray, relation: int, arity: int) -> np.ndarray:
     """The relation as (tuples, arity) indices, in order."""
