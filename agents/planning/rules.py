@@ -18,7 +18,8 @@ class RuleChooser:
     def ranked(self, state: State, noise: Noise | None = None) -> Ranked:
         """An action may come twice. A program has no logits, so it takes no noise."""
         problem, regret = self.problem, 0.0
-        for schema, tuples in self._program.ranked(self._facts.reader(state), len(problem.objects)):
+        read = self._facts.reader(state, self._program.joins)
+        for schema, tuples in self._program.ranked(read, len(problem.objects)):
             self.bytes_scored += 4 * tuples.nbytes
             for objects in tuples:
                 yield regret, problem.action(schema, objects.tolist())

@@ -39,6 +39,15 @@ class ProgramPolicy(LogitPolicy):
             ranks[rank][head] = schema
         # One for each rank, so that a step pays only for the rules that it reaches.
         self._ranks = [(CompiledProgram(rules, ranks[rank]), ranks[rank]) for rank in sorted(ranks)]
+        self._unconditional = {
+            head.relation
+            for head, body, *rest in rules
+            if head.relation in heads and not self.one_step and len(body) == 1 and not any(rest)
+            if len({term for term in head.terms if isinstance(term, str)}) == len(head.terms)
+        }
+        joined = (program for program, own in self._ranks if own.keys() - self._unconditional)
+        self.joins = {name for program in joined for name in program.arities}  # the relations that must be whole
+        self._common_facts = functools.lru_cache(8)(self.vocabulary.common_facts)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -46,15 +55,20 @@ class ProgramPolicy(LogitPolicy):
 
     def ranked(self, read: Reader, things: int) -> Iterator[tuple[int, np.ndarray]]:
         """For each action rule that fires in a state, in order: its schema and its (actions, arity) objects."""
-        vocabulary, common = self.vocabulary, self.vocabulary.common_facts(things)
-        read = functools.cache(read)
+        vocabulary, common, read = self.vocabulary, self._common_facts(things), functools.cache(read)
         for program, heads in self._ranks:
-            if self.one_step or any(_holds(read(vocabulary.legal[schema])) for schema in heads.values()):
-                given = (name for name in program.arities if name in vocabulary.arities and name not in common)
-                derived = program(common | {name: read(name) for name in given}, things * self.signature.worlds)
-                for head, schema in heads.items():
-                    if len(tuples := derived[head]):
-                        yield schema, tuples
+            derived = None
+            for head, schema in heads.items():
+                if not self.one_step and not _holds(legal := read(vocabulary.legal[schema])):
+                    continue
+                if head in self._unconditional:
+                    yield schema, np.argwhere(legal) if legal.dtype == bool else legal
+                    continue
+                if derived is None:
+                    given = (name for name in program.arities if name in vocabulary.arities and name not in common)
+                    derived = program(common | {name: read(name) for name in given}, things * self.signature.worlds)
+                if len(derived[head]):
+                    yield schema, derived[head]
 
     def logits(self, observations: Observations, allowed: np.ndarray | None = None) -> np.ndarray:
         """1 for the actions of the first rule that fires, or for the atoms that are derived, and 0 for the rest."""
