@@ -9,10 +9,11 @@ import numpy as np
 from agents.sweeps.named import SCARCE, SWEEPS
 from agents.sweeps.results import Results
 from agents.sweeps.table import Seeds, estimate, figures_of, graduated, paired_differences
+from benchmarks import program_tables
 from benchmarks.published import TABLE_1, TABLE_2
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "docs" / "results.md", ROOT / "docs" / "reproduction.md"]
+PAGES = [ROOT / "docs" / f"{name}.md" for name in ("results", "reproduction", "programs")]
 PUBLISHED = {"table1": TABLE_1, "table2": TABLE_2}
 SMALL, LARGE = "small_success_rate", "large_success_rate"
 
@@ -134,6 +135,7 @@ def against_baseline(sweep: str) -> Table:
 
 
 TABLES = {t.__name__: t for t in (fast, steps, scarce, reproduction, effect, figure4, readings, against_baseline)}
+TABLES |= {table.__name__: table for table in program_tables.TABLES}
 
 
 def filled(page: str) -> str:
