@@ -6,7 +6,6 @@ Unlike a sweep, it times training by the CPU's clock, which other jobs on the ma
 
 import dataclasses
 import importlib
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,12 +16,10 @@ from agents.sweeps.named import Sweep
 from agents.sweeps.plan import Trial, parse_seeds, plan
 from agents.sweeps.results import Results
 from agents.training import loop
+from examples import suite
 
 ROOT = Path(__file__).parents[1]
-sys.path.insert(0, str(ROOT / "examples"))
-suite = importlib.import_module("suite")
-
-ENVS = tuple(f"suite:suite/{task.__name__}-v0" for task in suite.TASKS)
+ENVS = tuple(f"suite/{task.__name__}-v0" for task in suite.TASKS)
 TEST = {"test_episodes": 100, "test_seconds": 3600.0}
 
 

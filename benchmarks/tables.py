@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+import examples.suite
 from agents.sweeps.named import SCARCE, SWEEPS
 from agents.sweeps.results import Results
 from agents.sweeps.table import Seeds, estimate, figures_of, graduated, paired_differences
 from benchmarks import program_tables
 from benchmarks.published import TABLE_1, TABLE_2
+from frgr_gym import OneStepTask
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "docs" / f"{name}.md" for name in ("results", "reproduction", "programs")]
@@ -134,7 +136,23 @@ def against_baseline(sweep: str) -> Table:
         yield env, variant, *compared(seeds, found[env, baseline], "updates", 0)
 
 
-TABLES = {t.__name__: t for t in (fast, steps, scarce, reproduction, effect, figure4, readings, against_baseline)}
+def suite(part: str) -> Table:
+    yield "task", "kind", "graduated", "median s", "most s", "success % at 5n, by seed", "machines that graduated"
+    rows = Results(ROOT / "results" / "suite.csv").rows
+    for task in getattr(examples.suite, part):
+        seeds = {seed: row for (env, _, seed), row in rows.items() if env.endswith(f"/{task.__name__}-v0")}
+        named = task.__name__, "one-step" if issubclass(task, OneStepTask) else "sequential"
+        if not seeds:
+            yield *named, "no run ended", *[""] * 4
+            continue
+        seconds, rates = figures_of(seeds, "cpu_seconds"), ", ".join(f"{x:.0f}" for x in figures_of(seeds, LARGE))
+        models = ", ".join(dict.fromkeys(row["model"] for row in seeds.values() if row["graduated"] == "True"))
+        yield *named, graduated(seeds), f"{np.median(seconds):.1f}", f"{seconds.max():.1f}", rates, models
+
+
+TABLES = {
+    t.__name__: t for t in (fast, steps, scarce, reproduction, effect, figure4, readings, against_baseline, suite)
+}
 TABLES |= {table.__name__: table for table in program_tables.TABLES}
 
 
