@@ -57,7 +57,7 @@ def whole_command(*options):
 def speed(data, seeds, scratch):
     """Families in which two hubs, the sexes, each touch half of the people."""
     header("facts", "link prediction", "--target uncle", "1,000 queries")
-    for count in (30, 300):
+    for count in (10, 100):
         facts, path, asked = families(count, children=8), scratch / f"{count}.csv", scratch / "queries.txt"
         men = {x for name in ("son", "husband") for x, _ in facts[name]}
         facts |= Facts({"sex": [(name, "male" if name in men else "female") for name in facts.entities]})
