@@ -46,6 +46,13 @@ def programs_at_scale() -> Table:
             yield name, f"{int(row['n']):,}", f"{row['solved']} of {row['episodes']}", *figures
 
 
+def programs_from_random_weights() -> Table:
+    yield "tasks", "machines that give a program", "success of the nearest programs, at the small size"
+    tasks = grouped("programs-random", "task")
+    rows = [row for each in tasks.values() for row in each]
+    yield ", ".join(tasks), count(rows, "found"), span(rows, "success_rate", ".0%")
+
+
 def programs_in_pddl() -> Table:
     first = "domain", "good", "rules", "search, s", "training problems solved", "tests"
     yield *first, "program solves", "machine solves", "seconds where both do: program", "machine"
@@ -64,4 +71,4 @@ def programs_in_pddl() -> Table:
         )
 
 
-TABLES = programs, programs_at_scale, programs_in_pddl
+TABLES = programs, programs_at_scale, programs_from_random_weights, programs_in_pddl

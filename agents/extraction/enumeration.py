@@ -15,7 +15,6 @@ MAX_LEVEL = 9
 MAX_CHAIN = 8
 TRIES_PER_FEATURE = 8  # where nearly every new feature equals an old one, the budget is never reached
 MAX_KEPT_BYTES = 2**27  # later features are still offered to the rules, but nothing is built on them
-NULLARY_LEVELS = 4
 
 Valued = tuple[Feature, np.ndarray]
 Recipe = tuple[str, tuple[Valued, ...]]
@@ -27,6 +26,7 @@ class Budget(NamedTuple):
     unary: int
     binary: int
     chains: int
+    nullary_level: int = 3  # up to which a unary feature also gives nullary ones
 
 
 def enumerate_features(sample: Sample, first: Sequence[Feature], budget: Budget) -> Iterator[Valued]:
@@ -34,7 +34,7 @@ def enumerate_features(sample: Sample, first: Sequence[Feature], budget: Budget)
 
     A rule can negate a feature and swap its arguments, so only one of each such pair is given.
     """
-    bank = Bank(sample)
+    bank = Bank(sample, budget.nullary_level)
     for feature in first:
         if bank.is_new(feature.arity, values := sample.values(feature)):
             yield from bank.add(feature, values, 1)
@@ -70,8 +70,8 @@ def chains(sample: Sample, steps: Sequence[Valued]) -> Iterator[Valued]:
 class Bank:
     """The features so far, by arity and level: a unary one beside its negation, and a binary one beside its inverse."""
 
-    def __init__(self, sample: Sample) -> None:
-        self.sample, self.room = sample, MAX_KEPT_BYTES
+    def __init__(self, sample: Sample, nullary_level: int) -> None:
+        self.sample, self.nullary_level, self.room = sample, nullary_level, MAX_KEPT_BYTES
         self.levels: dict[tuple[int, int], list[Valued]] = defaultdict(list)
         self.seen = {(r, digest(v)) for r, every in enumerate(sample.everything) for v in (every, every ^ every)}
 
@@ -89,7 +89,7 @@ class Bank:
         if feature.arity < 2 or self.room > 0:
             self.levels[feature.arity, level] += both
             self.room -= len(both) * values.nbytes
-        if feature.arity == 1 and level < NULLARY_LEVELS:
+        if feature.arity == 1 and level <= self.nullary_level:
             for unary, truth in both:
                 if self.is_new(0, anything := self.sample.apply("any", 0, truth)):
                     yield build("any", unary), anything

@@ -9,7 +9,7 @@ import numpy as np
 
 from agents.extraction import kernels
 from agents.extraction.arenas import dense_sample, logits_in_chunks
-from agents.extraction.enumeration import Budget, enumerate_features
+from agents.extraction.enumeration import MAX_LEVEL, Budget, enumerate_features
 from agents.extraction.features import (
     EQUAL,
     ActionRule,
@@ -104,6 +104,8 @@ class Search:
             report(round=number)
             examples = Examples.join(parts)
             first = [*primitives_of(self.vocabulary), *(parts_of(best[0]) if number > 2 else ())]
+            if 0 in arities:  # such a target has no other literals
+                budget = budget._replace(nullary_level=MAX_LEVEL)
             features = enumerate_features(examples.sample, first, budget)
             tables = make_tables(examples, arities, np.arange(len(examples.good)) // kernels.GROUP, features)
             rules = tuple(rule for table in tables.values() for rule in cover(table)) or (NOTHING,)
