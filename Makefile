@@ -10,7 +10,7 @@ train: $(READY)
 	$(BIN)/python -m agents.reinforce --env Path --curriculum
 
 test: $(READY)
-	$(BIN)/python -m pytest -n 2
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2
 
 # Numba's versions would overwrite each other's caches. Ray's lower bound is the version that `make test` runs.
 test-lowest: $(LOWEST)/.installed

@@ -8,7 +8,15 @@ import tyro
 
 from agents.runs import command
 from agents.runs.folder import WEIGHTS, load_weights
-from agents.runs.options import Assignments, FactsOption, Options, check_pddl_options, check_range, task_arguments
+from agents.runs.options import (
+    Application,
+    Assignments,
+    FactsOption,
+    Options,
+    check_pddl_options,
+    check_range,
+    task_arguments,
+)
 from frgr_gym import InputError
 
 
@@ -78,11 +86,11 @@ def evaluate(config: Config) -> dict[str, Any]:
     if Path(config.run, WEIGHTS).is_file() and load_weights(config.run)[1].get("kind") == "neural_lp":
         from agents.tensorlog import applying
 
-        return applying.apply(config)
+        return applying.apply(_application(config))
     if config.facts is not None:
-        from agents.neighbourhoods.applying import Application, apply
+        from agents.neighbourhoods.applying import apply
 
-        return apply(Application(**{spec.name: getattr(config, spec.name) for spec in fields(Application)}))
+        return apply(_application(config))
 
     from agents.evaluation import scoring, tasks
     from agents.evaluation.instances import read_instance
@@ -125,6 +133,10 @@ def evaluate(config: Config) -> dict[str, Any]:
             solution.save_gif(config.video)
             display.note(f"The video is in {config.video}")
     return {"env": env, **summary}
+
+
+def _application(config: Config) -> Application:
+    return Application(**{spec.name: getattr(config, spec.name) for spec in fields(Application)})
 
 
 if __name__ == "__main__":

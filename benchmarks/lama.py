@@ -12,15 +12,13 @@ from pathlib import Path
 
 from benchmarks import ipc
 
-CSV = ipc.RESULTS / "ipc-lama.csv"
-
 
 def children_seconds() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def main(data: Path, planner: Path) -> None:
-    done = {(row["domain"], row["level"], int(row["problem"])) for row in ipc.read_rows(CSV)}
+    done = ipc.rows_of(ipc.LAMA)
     limits = ["--overall-time-limit", f"{ipc.SECONDS}s", "--overall-memory-limit", f"{ipc.MEGABYTES}M"]
     for level, number, domain in itertools.product(ipc.LEVELS, ipc.TENTH, ipc.domains(data)):
         if (domain, level, number) in done:
@@ -32,7 +30,7 @@ def main(data: Path, planner: Path) -> None:
             subprocess.run(command, cwd=folder, capture_output=True)
             seconds, plan = round(children_seconds() - before, 2), Path(folder, "sas_plan")
             length = plan.read_text().count("\n(") + 1 if plan.exists() else ""
-        ipc.add_row(CSV, domain=domain, level=level, problem=number, length=length, seconds=seconds)
+        ipc.add_row(ipc.LAMA, domain=domain, level=level, problem=number, length=length, seconds=seconds)
 
 
 if __name__ == "__main__":

@@ -10,12 +10,12 @@ import examples.suite
 from agents.sweeps.named import SCARCE, SWEEPS
 from agents.sweeps.results import Results
 from agents.sweeps.table import Seeds, estimate, figures_of, graduated, paired_differences
-from benchmarks import program_tables
+from benchmarks import ipc_tables, program_tables
 from benchmarks.published import TABLE_1, TABLE_2
 from frgr_gym import OneStepTask
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "docs" / f"{name}.md" for name in ("results", "reproduction", "programs")]
+PAGES = [ROOT / "docs" / f"{name}.md" for name in ("results", "reproduction", "programs", "general-policies")]
 PUBLISHED = {"table1": TABLE_1, "table2": TABLE_2}
 SMALL, LARGE = "small_success_rate", "large_success_rate"
 
@@ -153,7 +153,7 @@ def suite(part: str) -> Table:
 TABLES = {
     t.__name__: t for t in (fast, steps, scarce, reproduction, effect, figure4, readings, against_baseline, suite)
 }
-TABLES |= {table.__name__: table for table in program_tables.TABLES}
+TABLES |= {table.__name__: table for table in (*program_tables.TABLES, ipc_tables.coverage, ipc_tables.tenth)}
 
 
 def filled(page: str) -> str:

@@ -1,6 +1,6 @@
 """A machine that learnt a relation of one database, applied to another."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from agents.neighbourhoods import inference
@@ -12,7 +12,7 @@ from agents.policy import Policy, load_machine
 from agents.runs.display import Display
 from agents.runs.folder import open_run
 from agents.runs.inferred import write_inferred
-from agents.runs.options import Options, check_range
+from agents.runs.options import Application
 from frgr_gym import InputError
 from frgr_gym.facts import Facts, read_facts
 from frgr_gym.facts.sources import describe, name_of
@@ -28,19 +28,6 @@ WITHOUT_CONDITIONS = (
     "Release 0.1.0 trained this run, and saved no conditions, so the machine sees only some of a hub's neighbours. "
     "Repeat the training command with --resume to add them."
 )
-
-
-@dataclass(kw_only=True)
-class Application(Options):
-    run: str
-    facts: Any
-    n: int | None = None
-    device: str = "cpu"
-    quiet: bool = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_range("n", self.n, 1, 1024)
 
 
 def apply(config: Application) -> dict[str, Any]:

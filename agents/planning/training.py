@@ -1,7 +1,6 @@
 """Training on a domain's problems, with lessons that grow from the smallest of them to all."""
 
 import copy
-import functools
 import math
 import time
 import zlib
@@ -125,7 +124,7 @@ class PlanningTraining(CurriculumTraining):
                 average.lerp_(weights, max(1 - self.schedule.averaging, 1 / self.tally.updates))
 
     def _noise(self, temperature: float) -> Noise:
-        return functools.partial(self.rng.gumbel, 0, temperature)
+        return lambda count: self.rng.gumbel(0, temperature, count)
 
     def _in_time(self, share: float = LEARNING_SHARE) -> bool:
         return time.monotonic() < self._start + share * self._max_seconds

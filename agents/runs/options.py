@@ -53,6 +53,21 @@ class Options:
         return json.loads(json.dumps(dataclasses.asdict(shown), default=str))
 
 
+@dataclasses.dataclass(kw_only=True)
+class Application(Options):
+    """The options of `evaluate --facts`, for any learner's run."""
+
+    run: str
+    facts: Any
+    n: int | None = None
+    device: str = "cpu"
+    quiet: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range("n", self.n, 1, 1024)
+
+
 def flag(option: str) -> str:
     """An option's name as it is typed."""
     return "--" + option.replace("_", "-")

@@ -1,7 +1,7 @@
 """A trained run, scored on another graph. The model knows no entity by name, so they may all be new."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agents.datalog import read_program
 from agents.datalog.database import Database
@@ -9,6 +9,7 @@ from agents.networks.threads import limit_threads
 from agents.runs.display import Display
 from agents.runs.folder import open_run
 from agents.runs.inferred import write_inferred
+from agents.runs.options import Application
 from agents.tensorlog import report, saving
 from agents.tensorlog.graph import Graph
 from agents.tensorlog.model import Model
@@ -20,16 +21,13 @@ from frgr_gym.facts import Fact, Facts, read_facts, read_splits
 from frgr_gym.facts.sources import describe, name_of
 from frgr_gym.support.wording import listed
 
-if TYPE_CHECKING:
-    from agents.evaluate import Config
-
 NOTES = {
     "missing": "These facts have no {}, so no rule that needs them applies.",
     "unread": "Neither used nor scored, since the run did not learn from them: {}.",
 }
 
 
-def apply(config: "Config") -> dict[str, Any]:
+def apply(config: Application) -> dict[str, Any]:
     """Score as training does: by ranking in link prediction, and for one target by its program too."""
     if config.facts is None:
         raise InputError(f"{config.run} is a run of neural_lp. Give --facts PATH, the graph to score it on.")
@@ -55,7 +53,7 @@ def apply(config: "Config") -> dict[str, Any]:
             return run.save_summary({"config": config.as_json(), **gaps, **summary})
 
 
-def _predict_links(model: Model, config: "Config") -> tuple[Facts, dict[str, Any], set[Fact] | None]:
+def _predict_links(model: Model, config: Application) -> tuple[Facts, dict[str, Any], set[Fact] | None]:
     splits = Splits(read_splits(config.facts), config.seed, model)
     if not len(splits.test):
         raise InputError(
@@ -65,7 +63,7 @@ def _predict_links(model: Model, config: "Config") -> tuple[Facts, dict[str, Any
     return splits.facts, splits.scores(model), None
 
 
-def _infer_target(model: Model, config: "Config") -> tuple[Facts, dict[str, Any], set[Fact] | None]:
+def _infer_target(model: Model, config: Application) -> tuple[Facts, dict[str, Any], set[Fact] | None]:
     facts, target = read_facts(config.facts), model.heads[0].relation
     model.check_facts(facts)
     inferred = Database(facts).consequences(read_program(Path(config.run, PROGRAM)).rules)

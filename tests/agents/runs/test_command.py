@@ -102,7 +102,7 @@ def test_a_range_check_names_the_option(value):
 def test_frgr_lists_its_commands_and_refuses_others(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["frgr", "--help"])
     cli.main()
-    assert capsys.readouterr().out.count("\n  ") == 6
+    assert capsys.readouterr().out.count("\n  ") == len(cli.COMMANDS)
     monkeypatch.setattr(sys, "argv", ["frgr", "train"])
     with pytest.raises(SystemExit, match="2"):
         cli.main()

@@ -55,7 +55,7 @@ def test_a_crash_costs_only_its_own_run_and_is_tried_again_next_time():
     assert (killed_once["status"], killed_once["resumed_at"], untouched["status"]) == ("done", "2", "done")
     assert (always_killed["status"], raised["status"]) == ("crashed", "crashed")
     assert "SIGKILL" in always_killed["error"]
-    assert raised["error"] == "ZeroDivisionError: =bad [luck]"
+    assert raised["error"].endswith("in go_wrong: ZeroDivisionError: =bad [luck]")
     assert "go_wrong" in Path("sweeps/custom/c/Path-0.crash.txt").read_text()
     assert run(variants=variants[2:])["crashed"] == 0
     assert [row["status"] for row in rows(CSV)] == ["done", "crashed", "done", "done"]
