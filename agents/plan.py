@@ -28,7 +28,7 @@ class Config:
     plan_file: Path | None = None
     """Write the plan here, in place of printing it."""
     timeout: float = 60.0
-    """Give up after this many seconds."""
+    """Give up this many seconds after starting to read the files."""
     search: bool = False
     """If greedy play fails, let the policy guide a search."""
     quiet: bool = False
@@ -46,14 +46,12 @@ class Config:
 
 def plan(config: Config) -> dict[str, Any]:
     """Return whether the problem was `solved`, with the `plan` as a list of lines, its `cost` and the `seconds`."""
-    started = time.monotonic()
-
     from agents.networks.threads import limit_threads
     from agents.planning.solving import policy_for, solve
     from agents.runs.display import Display
     from frgr_gym.pddl import read_domain, read_problem
 
-    domain = read_domain(config.domain)
+    started, domain = time.monotonic(), read_domain(config.domain)
     policy, problem = policy_for(config.run, domain), read_problem(domain, config.problem)
     with limit_threads(1), Display(config.quiet) as display:
         outcome = solve(policy, problem, started + config.timeout, config.search)

@@ -43,7 +43,8 @@ class Config(MachineOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range("max_seconds", self.max_seconds, 0, above=True)
-        check_pddl_options(self, ("max_seconds",), ("env", "env_arg", "n", "max_n", "preset", "mask", "imitate"))
+        for_tasks = "env", "env_arg", "n", "max_n", "preset", "mask", "imitate", "test_episodes", "test_seconds"
+        check_pddl_options(self, ("max_seconds",), for_tasks)
         self.curriculum = self.curriculum or self.max_n is not None
         if self.curriculum and self.n is not None:
             raise InputError("--n is the one size of a run without a curriculum. With one, use --max-n.")

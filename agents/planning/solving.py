@@ -66,7 +66,8 @@ def solve(
             return RuleChooser(policy, problem)
         return Chooser(policy.network, problem, effort=effort)
 
-    plan, episodes = None, 0
+    plan: list[Action] | None = [] if problem.is_goal(problem.initial) else None
+    episodes = 0
     for effort in efforts:
         if plan is None and clock() < (end := greedy_deadline if episodes else deadline):
             chooser, episodes = ranker(effort), episodes + 1

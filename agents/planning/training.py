@@ -47,7 +47,7 @@ class PlanningSchedule(Schedule):
 
     def __post_init__(self) -> None:
         ranges = dict.fromkeys(("blame", "caution", "temperature", "reuse"), (0, 1000))
-        checks.in_ranges(self, whole=(1, 10**6), real=(0, 1), patience=(0, 10**6), **ranges)
+        checks.in_ranges(self, whole=(1, 10**6), real=(0, 1), patience=(0, 10**6), easiest=(0, 10**6), **ranges)
 
 
 NUMBERS: recipes.Numbers = {
@@ -57,6 +57,7 @@ NUMBERS: recipes.Numbers = {
 }  # fmt: skip
 NETWORKS: dict[str, recipes.Numbers] = {
     "sparse": {"depth": 10, "width": 32, "learning_rate": 0.003, "weight_decay": 0.05, "frgr_gamma": 1e-4},
+    "looped": {"depth": 10, "calibrate": True, "frgr_gamma": 1e-4},
     "dense": {"calibrate": True, "frgr_gamma": 1e-3},
 }
 
@@ -91,7 +92,9 @@ class PlanningTraining(CurriculumTraining):
 
     def new_learner(self) -> None:
         super().new_learner()
-        self._average, self._best = copy.deepcopy(self.policy.network), self.policy.arrays()
+        self._average = copy.deepcopy(self.policy.network)
+        if self._record[0] < 0:  # a restart keeps the best policy so far
+            self._best = self.policy.arrays()
 
     @property
     def done(self) -> bool:
@@ -132,6 +135,8 @@ class PlanningTraining(CurriculumTraining):
     def _play(self, chooser: Chooser, number: int, noise: Noise | None = None, start: Sequence[Action] = ()) -> Episode:
         problem, known = chooser.problem, self._plans.get(number)
         horizon = 2 * len(known) + 10 if known else 60 + 20 * problem.unmet_goals(problem.initial)
+        if not known and noise is None:  # a plan may be far longer than its goal
+            horizon = max(horizon, 3 * max(map(len, self._plans.values()), default=0))
         return play(
             chooser, math.inf, horizon, noise, start, lambda: self._in_time(LEARNING_SHARE if chooser.keeps else 1)
         )

@@ -89,6 +89,15 @@ def test_larger_states_get_more_repeats_up_to_the_depth():
     assert network.repeats(np.array([3, 25, 1000])).tolist() == [10, 25, 40]
 
 
+def test_effort_means_the_same_on_the_plain_torch_path():
+    task = make_task("Path", n=8)
+    network = SparseNetwork(task.signature, Shape(model="sparse", depth=10))
+    batch = task.atoms(task.generate(np.random.default_rng(0), 2))
+    short, full = network.scorer(effort=0.2)(batch), network.scorer()(batch)
+    assert not np.allclose(short, full, atol=1e-4)
+    np.testing.assert_allclose(network.double().scorer(effort=0.2)(batch), short, atol=1e-5)
+
+
 def test_another_width_is_refused():
     with pytest.raises(InputError, match="width is always 32"):
         SparseNetwork(make_task("Path").signature, Shape(model="sparse", width=64))

@@ -49,11 +49,18 @@ class SparseNetwork(Network):
         return self.machine(self._conjunctions.added_to(batch), repeats) + self.offset
 
     def scorer(self, static: np.ndarray | None = None, effort: float = 1) -> Scorer:
-        if not self.machine.on_kernels or self._conjunctions:
-            return super().scorer(static)
-        engine, offset = Engine(self.machine, self.machine.weights, static), self.offset.item()
         usual = self.repeats(np.arange(self.shape.depth + 1))  # by the number of objects; more than that add none
         repeats = np.maximum(np.rint(effort * usual), 1).astype(np.int64)
+        offset = self.offset.item()
+
+        def plainly(batch: AtomBatch) -> np.ndarray:
+            whole = self._conjunctions.added_to(batch if static is None else batch.with_atoms(static))
+            with torch.inference_mode():
+                return self.machine(whole, repeats.take(batch.objects, mode="clip")).numpy(force=True) + offset
+
+        if not self.machine.on_kernels or self._conjunctions:
+            return plainly
+        engine = Engine(self.machine, self.machine.weights, static)
         return lambda batch: engine.logits(batch, repeats.take(batch.objects, mode="clip")) + offset
 
     def forward(self, observations: Observations, allowed: np.ndarray | None = None) -> Tensor:
