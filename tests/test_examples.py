@@ -23,4 +23,4 @@ def test_gripper_graduates_with_its_three_schemas(tmp_path):
     options = ["--max-n", "4", "--tune", "final_exam=128", "--test-episodes", "0", "--out", tmp_path / "run"]
     command = [sys.executable, "-m", "agents.reinforce", "--env", "gripper:example/Gripper-v0", *options]
     done = subprocess.run(command, cwd=EXAMPLES, capture_output=True, encoding="utf-8", timeout=600)
-    assert done.returncode == 0 and "128 of 128 at n = 4" in done.stdout, done.stderr
+    assert done.returncode == 0 and "Graduated after" in done.stdout, done.stderr

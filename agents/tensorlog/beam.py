@@ -15,11 +15,11 @@ def keep_best(
     """Move the items of highest priority whose costs fit the budget to the front, and return their number.
 
     `priorities` holds the bits of float32s. Items of about equal priority are kept or dropped together, so no sort is
-    needed and the order of the entities decides nothing.
+    needed and the order of the entities decides nothing. An item that alone costs too much takes no other with it.
     """
-    bins[:] = 0
+    bins[:], most = 0, budget
     for item in range(count):
-        bins[priorities[item] >> SHIFT] += costs[item]
+        bins[priorities[item] >> SHIFT] += costs[item] if costs[item] <= most else 0
     for place in range(BINS - 1, -1, -1):
         if bins[place] <= budget:
             budget -= bins[place]
@@ -28,5 +28,5 @@ def keep_best(
     kept = 0
     for item in range(count):
         items[kept] = items[item]
-        kept += bins[priorities[item] >> SHIFT] > 0
+        kept += bins[priorities[item] >> SHIFT] > 0 and costs[item] <= most
     return kept

@@ -67,7 +67,9 @@ def test_the_rules_read_off_hard_attention_derive_what_it_reaches(inverse):
     assert compared > 100
 
 
-def test_a_hub_on_the_way_is_not_crossed_but_a_hub_that_is_asked_about_is():
+@pytest.mark.parametrize("seed", range(10))
+def test_a_hub_on_the_way_is_not_crossed_but_a_hub_that_is_asked_about_is(seed):
+    torch.manual_seed(seed)
     facts = Facts({"in": [(f"p{i}", "hub") for i in range(500)], "next": [("p0", "a"), ("a", "b")]})
     graph = Graph.of(facts, facts.entities, operators_of(facts))
     attention, space = Controller(1, 4, 2, 1)(torch.arange(1)), workspace(graph.adjacency, 2, 1, budget=100)
