@@ -52,6 +52,18 @@ def fast() -> Table:
         )
 
 
+def sparse() -> Table:
+    columns = "seconds", "large n", "instances", "success %"
+    yield "task", "sparse: graduated", *columns, *(f"dense: {columns[0]}", *columns[1:])
+    dense = cells("fast")
+    for (env, _, seed), row in Results(ROOT / "results" / "sparse.csv").rows.items():
+        figures = [
+            (mean({seed: each}, "seconds"), each["large_n"], each["large_episodes"], mean({seed: each}, LARGE))
+            for each in (row, dense[env, "default"][seed])
+        ]
+        yield env, graduated({seed: row}), *figures[0], *figures[1]
+
+
 def steps() -> Table:
     yield "task", "variant", "graduated", "updates", "success %, n = 50", "steps", "expert's steps"
     for (env, variant), seeds in (cells("fast") | cells("blocks")).items():
@@ -151,9 +163,10 @@ def suite(part: str) -> Table:
 
 
 TABLES = {
-    t.__name__: t for t in (fast, steps, scarce, reproduction, effect, figure4, readings, against_baseline, suite)
+    t.__name__: t
+    for t in (fast, sparse, steps, scarce, reproduction, effect, figure4, readings, against_baseline, suite)
 }
-TABLES |= {table.__name__: table for table in (*program_tables.TABLES, ipc_tables.coverage, ipc_tables.tenth)}
+TABLES |= {table.__name__: table for table in (against_baseline, *program_tables.TABLES, *ipc_tables.TABLES)}
 
 
 def filled(page: str) -> str:
