@@ -132,7 +132,7 @@ def exam(training: "TaskTraining", task: SequentialTask, starts: State) -> np.nd
     from agents.evaluation.playing import greedy, passes
     from agents.training import rollouts
 
-    if training.recipe.sampled_exams and task.n < training.curriculum.schedule.last:
+    if training.recipe.sampled_exams and not training.curriculum.at_last_exam:
         return rollouts.sample(training.policy, task, starts, 1, training.rng).solved
     return passes(greedy(training.policy), task, starts, training.rng, training.recipe.exam_attempts)
 

@@ -25,7 +25,7 @@ HOPELESS = 0.05
 
 class Verdict(enum.StrEnum):
     FAILED = "failed"
-    PROMOTED = "promoted"
+    PROMOTED = "promoted"  # to the next lesson, or to candidate
     GRADUATED = "graduated"
 
 
@@ -48,6 +48,7 @@ class Progress:
     stuck: int = 0  # batches since the highest lesson so far was reached
     highest: int = 0
     promoted: bool = False  # ever
+    candidate: bool = False
 
 
 class Curriculum:
@@ -121,6 +122,11 @@ class Curriculum:
         return self.progress.success / (self.progress.weight or 1)
 
     @property
+    def at_last_exam(self) -> bool:
+        """Whether a pass in the next exam graduates."""
+        return self.lesson == self.schedule.last and (self.progress.candidate or not self.schedule.candidate_exam)
+
+    @property
     def exam_due(self) -> bool:
         progress = self.progress
         return progress.batches >= progress.next_exam and progress.success >= self.schedule.ready
@@ -164,7 +170,8 @@ class Curriculum:
     def examine(self, judge: Judge) -> Exam:
         """Hold the lesson's exam. A pass leads to the next lesson; otherwise, the failed instances are replayed."""
         schedule, lesson, lessons = self.schedule, self.lesson, self.lessons
-        size, batches = lessons.exam(self._rng, lesson, schedule.exam_size(lesson))
+        times = schedule.candidate_exam if self.progress.candidate and self.at_last_exam else 0
+        size, batches = lessons.exam(self._rng, lesson, schedule.exam_size(lesson) * (times or 1))
         allowed = schedule.failures_allowed(lesson, size)
         if isinstance(lessons, Scarce):  # the training instances fill the pools, and must be mastered first
             played, failures = self._play(judge, lessons.training_set(self._rng, lesson), 0, keep=True)
@@ -179,9 +186,8 @@ class Curriculum:
         if failures > allowed:
             self.progress.next_exam = self.progress.batches + schedule.interval + int(schedule.rest * played)
             return Exam(lesson, played, failures, Verdict.FAILED)
-        if lesson < schedule.last:
-            self._move_to(self._offered(lesson + 1))
-            self.progress.promoted = True
+        if not self.at_last_exam:
+            self._promote()
             return Exam(lesson, played, failures, Verdict.PROMOTED)
         for n, count in self.larger.items():
             more, failures = self._play(judge, lessons.exam(self._rng, n, count)[1], 0, keep=False)
@@ -225,6 +231,15 @@ class Curriculum:
     def _offered(self, n: int) -> int:
         """The first lesson from n on that has instances."""
         return next(filter(self.lessons.offers, itertools.count(n)))
+
+    def _promote(self) -> None:
+        if self.lesson < self.schedule.last:
+            self._move_to(self._offered(self.lesson + 1))
+        else:
+            self.progress.candidate = True
+        self.progress.promoted = True
+        if self.schedule.at_once:
+            self.progress.next_exam = self.progress.batches
 
     def _demote(self) -> bool:
         """Go back a lesson, or to half the size if the learner has yet to pass any. Return whether there was one."""

@@ -34,6 +34,10 @@ class Schedule:
     """Instances in an exam."""
     final_exam: int = 2000
     """Instances in the last lesson's exam, which allows no failure."""
+    candidate_exam: int = 0
+    """If it is not 0, who passes the last lesson is a candidate, and graduates by an exam this many times as large."""
+    at_once: bool = False
+    """Whether a passed exam makes the next one due at once."""
     slack: float = 0.05
     """The share of an earlier exam that may be failed."""
     slack_per_lesson: float = 0.0
@@ -53,7 +57,7 @@ class Schedule:
     """With a fixed set of examples, the share that is kept for the last lesson before the rest are split evenly."""
 
     def __post_init__(self) -> None:
-        optional = dict.fromkeys(("patience", "easiest"), (0, MAX_INSTANCES))
+        optional = dict.fromkeys(("patience", "easiest", "candidate_exam"), (0, MAX_INSTANCES))
         checks.in_ranges(self, whole=(1, MAX_INSTANCES), real=(0, 1), **optional)
         if self.first > self.last:
             raise InputError(f"The last lesson (n = {self.last}) comes before the first (n = {self.first}). Raise it.")

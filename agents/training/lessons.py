@@ -33,9 +33,10 @@ class CurriculumTraining(Loop):
         if demoted:
             why = "with the weights that last passed an exam" if curriculum.passed else "since next to nothing succeeds"
             self._announce("demoted", f"back to {name(curriculum.lesson)}, {why}")
-        if exam:
+        while exam:
             tally.exam_episodes += exam.played
             self._note(exam)
+            exam = curriculum.examine(self._judge) if exam.verdict == Verdict.PROMOTED and curriculum.exam_due else None
         if 0 < self._patience <= curriculum.progress.stuck and not self.finished:
             self._restart()
             tally.restarts += 1

@@ -44,7 +44,7 @@ class Recipe(Shape):
     self_imitation: bool = False  # imitate the shortest successes, in place of following the policy gradient
     mask: bool = True
     by_probability: bool = False  # follow the gradient of π(action), in place of log π(action)
-    sampled_exams: bool = False  # before the last lesson, exams draw their moves as training does
+    sampled_exams: bool = False  # exams draw their moves as training does, but for the one that graduates
     exam_attempts: int = 2  # on a task with chance, the episodes in which an exam instance may be solved
     legality: float = 0.0  # the weight of a second head that predicts whether a move is legal
 
@@ -88,6 +88,7 @@ PAPER_SEQUENTIAL: Numbers = PAPER | {
     "batch": 1, "rollouts": 1, "baseline": False, "minibatches": 1, "discount": 0.99, "mask": False, "entropy": 0.1,
     "learning_rate_decay": 0.9, "entropy_decay": 0.8, "first": 3, "window": 3, "interval": 600,
     "exam": 3000, "final_exam": 3000, "slack": 0.0, "slack_per_lesson": 0.005,
+    "by_probability": True, "sampled_exams": True, "candidate_exam": 2, "at_once": True,
     "pool": 300, "enough_failures": 300, "replay_failed": 0.5, "replay_solved": 0.5,
 }  # fmt: skip
 PAPER_ONE_STEP: Numbers = PAPER | {
@@ -127,10 +128,7 @@ TASKS = {
     "BlocksWorld": Entry(
         {"depth": 7, "breadth": 2, "first": 2},
         fast={"final_exam": 6000, "rest": 0.015},
-        paper={
-            "entropy": 0.2, "interval": 1000, "replay_failed": 0.4, "replay_solved": 0.6, "legality": 0.1,
-            "by_probability": True, "sampled_exams": True,
-        },
+        paper={"entropy": 0.2, "interval": 1000, "replay_failed": 0.4, "replay_solved": 0.6, "legality": 0.1},
     ),
 }  # fmt: skip
 

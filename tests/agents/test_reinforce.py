@@ -18,6 +18,7 @@ from agents.reinforce import Config, train
 from agents.training import rollouts
 from agents.training.tasks import TaskTraining
 from frgr_gym import InputError
+from frgr_gym.core.state import batch_size
 from frgr_gym.tasks.blocks_world import BlocksWorld
 
 ROOT = Path(__file__).parents[2]
@@ -128,13 +129,21 @@ def test_the_gradient_is_that_of_the_log_probability_or_of_the_probability(by_pr
     torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-3)
 
 
-def test_sampled_exams_are_left_to_chance_until_the_last_lesson():
-    config = Config(env="BlocksWorld", preset="paper", max_n=3)
-    training = reinforce.prepare(config)
-    for n, repeats in ((2, False), (3, True)):
-        task = frgr_gym.make_task("BlocksWorld", n=n)
-        state = task.generate(np.random.default_rng(0), 100)
-        assert np.array_equal(training._judge(task, state), training._judge(task, state)) == repeats
+@pytest.mark.parametrize("env", ["Sorting", "Path", "BlocksWorld"])
+def test_the_papers_exams_are_left_to_chance_but_for_a_candidates(env):
+    training = reinforce.prepare(Config(env=env, preset="paper", n=3))
+    task, state = training.curriculum.draw(100)
+    assert training.recipe.by_probability
+    for candidate in (False, True):
+        training.curriculum.progress.candidate = candidate
+        assert np.array_equal(training._judge(task, state), training._judge(task, state)) == candidate
+
+
+def test_under_the_papers_schedule_a_passed_exam_is_followed_at_once_by_the_next(tmp_path, monkeypatch):
+    monkeypatch.setattr(TaskTraining, "_judge", lambda training, task, state: np.ones(batch_size(state), bool))
+    config = Config(env="Sorting", preset="paper", curriculum=True, out=tmp_path, quiet=True, test_episodes=0)
+    summary = reinforce.train(config)
+    assert summary["graduated"] and summary["episodes"] == 200 and summary["exam_episodes"] == 8 * 200 + 400
 
 
 def test_a_collapsed_learner_goes_back_to_the_weights_that_passed(tmp_path, monkeypatch):

@@ -30,6 +30,14 @@ def test_passing_exams_promotes_through_every_lesson_to_graduation():
     assert exams[-1].played == 100 and curriculum.graduated
 
 
+def test_a_candidate_graduates_by_a_larger_exam_and_stays_a_candidate_if_it_fails():
+    curriculum = Curriculum("Sorting", Schedule(first=4, last=4, final_exam=100, candidate_exam=2))
+    assert not curriculum.at_last_exam
+    assert curriculum.examine(everything) == (4, 100, 0, Verdict.PROMOTED)
+    assert curriculum.examine(nothing).verdict == Verdict.FAILED and curriculum.at_last_exam
+    assert curriculum.examine(everything) == (4, 200, 0, Verdict.GRADUATED)
+
+
 def test_one_failure_fails_the_last_exam_but_not_an_earlier_one():
     def all_but_one(task, state):
         return np.arange(batch_size(state)) > 0
