@@ -15,6 +15,7 @@ from frgr_gym.support import checks
 
 EXAM_BATCH = 64  # the instances of an exam that are played at a time, so that a hopeless one ends early
 LARGER_BATCH = 16  # the same, for instances that are larger than any lesson's
+PROBE = 4  # the instances that show whether a task can draw at a size
 MAX_FIXED_BYTES = 2**31
 
 Batches = Iterator[tuple[Any, State]]  # each with its task
@@ -89,7 +90,8 @@ class Sizes(Lessons):
         tasks = itertools.cycle(self._finals if n == self._last else [self.task(n)])
         most = EXAM_BATCH if n <= self._last else LARGER_BATCH
         sizes = (min(most, count - first) for first in range(0, count, most))
-        return count, ((task, task.generate(rng, size)) for task, size in zip(tasks, sizes, strict=False))
+        batches = ((task, task.generate(rng, size)) for task, size in zip(tasks, sizes, strict=False))
+        return count, batches if n <= self._last else _until_refused(batches)
 
 
 class Scarce(Lessons):
@@ -125,10 +127,16 @@ class Scarce(Lessons):
 def can_draw(make: Callable[[], Task]) -> bool:
     """For a size that the user did not ask for, and that their task may not be written for."""
     try:
-        make().generate(np.random.default_rng(0), 1)
+        make().generate(np.random.default_rng(0), PROBE)
     except Exception:
         return False
     return True
+
+
+def _until_refused(batches: Batches) -> Batches:
+    """Past the last lesson, a task that searches for its instances may give up now and then. That ends no run."""
+    with contextlib.suppress(InputError):
+        yield from batches
 
 
 def _in_batches(task: Any, state: State) -> Batches:

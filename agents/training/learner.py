@@ -21,7 +21,7 @@ class Learner:
         self.legality_head = head = network.new_head(generator) if recipe.legality else None
         self._parameters = [*network.parameters(), *(() if head is None else head.parameters())]
         rotated = network if recipe.rotate else None
-        self.optimiser = Optimiser(self._parameters, recipe.square_memory, recipe.weight_decay, rotated)
+        self.optimiser = Optimiser(self._parameters, recipe.square_memory, recipe.weight_decay, rotated, recipe.l1)
         numbers = recipe.frgr_gamma, recipe.frgr_tau, recipe.frgr_support, recipe.frgr_always, recipe.frgr_form
         self.frgr = FRGR(network, *numbers, seed=seed) if frgr else None
 

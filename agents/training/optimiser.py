@@ -40,9 +40,15 @@ class Optimiser:
     """With `rotated`, which is the network that the parameters belong to, each of its units gets a basis."""
 
     def __init__(
-        self, parameters: list[nn.Parameter], square_memory: float, weight_decay: float, rotated: Network | None
+        self,
+        parameters: list[nn.Parameter],
+        square_memory: float,
+        weight_decay: float,
+        rotated: Network | None,
+        l1: float = 0.0,
     ) -> None:
-        self._parameters, self._square_memory, self._weight_decay = parameters, square_memory, weight_decay
+        self._parameters, self._square_memory = parameters, square_memory
+        self._weight_decay, self._l1 = weight_decay, l1
         sizes = [p.numel() for p in parameters]
         starts = dict(zip(parameters, np.cumsum(sizes) - sizes, strict=True))
         self._rotated = [  # each unit's start in the flat vector, its number of weights, and the size of its basis
@@ -86,6 +92,8 @@ class Optimiser:
             if self._weight_decay:
                 values.mul_(1 - learning_rate * self._weight_decay)
             values.sub_(change.to(values.device), alpha=learning_rate)
+            if self._l1:  # a proximal step, which leaves unused weights at exactly 0
+                values.sub_(values.clamp(-learning_rate * self._l1, learning_rate * self._l1))
 
     def _units(self, flat: np.ndarray) -> list[np.ndarray]:
         """A view of each unit's weights, in rows as long as its basis."""

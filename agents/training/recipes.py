@@ -26,6 +26,7 @@ class Recipe(Shape):
     learning_rate: float = 0.01
     learning_rate_decay: float = 1.0  # at each promotion
     weight_decay: float = 0.0
+    l1: float = 0.0  # how far an update moves every weight towards 0, as a multiple of the learning rate
     square_memory: float = 0.99  # Adam's β₂
     rotate: bool = True
 

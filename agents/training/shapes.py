@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from agents.networks.shape import Shape
 from agents.policy import NetworkPolicy
 from agents.training.recipes import FAST_SCARCE_SEQUENTIAL, Numbers, Recipe, recipe_for
 from curricula import Schedule
@@ -27,7 +26,8 @@ ONE_STEP_SHAPES = (
 )
 SEQUENTIAL: Numbers = {"diagonal": True, "final_exam": 500, "restart_after": 200, "max_epochs": 50, "patience": 10}
 GRADIENT: Numbers = {"self_imitation": False}
-SEQUENTIAL_SHAPES = (SPARSE, DENSE | GRADIENT, SPARSE | GRADIENT, LOOPED, LARGE)
+PRUNED: Numbers = {"l1": 0.1, "learning_rate": 0.01}  # a far signal is faint, and needless weights drown it
+SEQUENTIAL_SHAPES = (SPARSE, SPARSE | PRUNED, DENSE | GRADIENT, SPARSE | GRADIENT, LOOPED, LARGE)
 
 MOST_WORK = 3 * 10**10  # of a batch's forward passes, which is then about a second of training
 STATES_A_ROLLOUT = 8  # that no other rollout meets, typically
@@ -60,10 +60,10 @@ def _is_practical(recipe: Recipe, task: Task) -> bool:
     return False
 
 
-def in_words(shape: Shape) -> str:
+def in_words(shape: Recipe) -> str:
     repeats = "" if shape.depth == UNBOUNDED else f" of up to {shape.depth} repeats"
     if shape.model == "sparse":
-        return f"a sparse machine{repeats}"
+        return f"a sparse machine{repeats}" + " with an L1 penalty" * bool(shape.l1)
     if shape.model == "looped":
         return f"a looped machine{repeats} (breadth {shape.breadth}, width {shape.width})"
     return f"a {shape.model} machine (depth {shape.depth}, breadth {shape.breadth}, width {shape.width})"

@@ -8,7 +8,7 @@ import numpy as np
 from agents.networks.interface import Network
 from agents.training.recipes import Numbers
 from curricula import Curriculum, Schedule
-from curricula.lessons import can_draw
+from curricula.lessons import PROBE, can_draw
 from frgr_gym import OneStepTask, SequentialTask, Task
 
 ONE_STEP_LESSONS = 6
@@ -49,7 +49,7 @@ def larger_exam(curriculum: Curriculum, network: Network) -> dict[int, int]:
 
 def _steps(task: Task) -> int:
     if isinstance(task, SequentialTask):
-        return max(1, int(task.horizons(task.generate(np.random.default_rng(0), 4)).mean()))
+        return max(1, int(task.horizons(task.generate(np.random.default_rng(0), PROBE)).mean()))
     return 1
 
 

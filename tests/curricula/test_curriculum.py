@@ -38,6 +38,21 @@ def test_a_candidate_graduates_by_a_larger_exam_and_stays_a_candidate_if_it_fail
     assert curriculum.examine(everything) == (4, 200, 0, Verdict.GRADUATED)
 
 
+def test_a_larger_exam_ends_where_the_task_finds_no_more_instances(monkeypatch):
+    def draw_once(rng, count):
+        monkeypatch.setattr(large, "draw", refuse)
+        return draw(rng, count)
+
+    def refuse(rng, count):
+        raise InputError("No such graph was found.")
+
+    curriculum = Curriculum("Path", Schedule(first=4, last=4, final_exam=10))
+    curriculum.larger, large = {8: 100}, curriculum.lessons.task(8)
+    draw = large.draw
+    monkeypatch.setattr(large, "draw", draw_once)
+    assert curriculum.examine(everything) == (4, 10 + 16, 0, Verdict.GRADUATED)
+
+
 def test_one_failure_fails_the_last_exam_but_not_an_earlier_one():
     def all_but_one(task, state):
         return np.arange(batch_size(state)) > 0

@@ -45,3 +45,10 @@ def test_rotation_descends_faster():
             descend(network, loss, Optimiser([*network.parameters()], 0.99, 0.0, network if rotate else None), 120)
         )
     assert losses[1] < losses[0]
+
+
+def test_l1_moves_each_weight_a_fixed_way_towards_zero_and_no_further():
+    weights = torch.nn.Parameter(torch.tensor([1.0, -1.0, 0.001, -0.001]))
+    Optimiser([weights], 0.99, 0.0, None, l1=0.5).step(0.01)
+    assert weights[2:].tolist() == [0, 0]
+    torch.testing.assert_close(weights.detach()[:2], torch.tensor([0.995, -0.995]))
