@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 from frgr_gym import InputError
 from frgr_gym.support import checks
@@ -56,9 +57,12 @@ class Schedule:
     last_share: float = 0.0
     """With a fixed set of examples, the share that is kept for the last lesson before the rest are split evenly."""
 
+    RANGES: ClassVar[dict[str, checks.Range]] = dict.fromkeys(
+        ("patience", "easiest", "candidate_exam"), (0, MAX_INSTANCES)
+    )
+
     def __post_init__(self) -> None:
-        optional = dict.fromkeys(("patience", "easiest", "candidate_exam"), (0, MAX_INSTANCES))
-        checks.in_ranges(self, whole=(1, MAX_INSTANCES), real=(0, 1), **optional)
+        checks.in_ranges(self, whole=(1, MAX_INSTANCES), real=(0, 1), **self.RANGES)
         if self.first > self.last:
             raise InputError(f"The last lesson (n = {self.last}) comes before the first (n = {self.first}). Raise it.")
         if self.replay_failed + self.replay_solved > 1:

@@ -45,9 +45,7 @@ class PlanningSchedule(Schedule):
     averaging: float = 0.98  # the share of the averaged weights that outlasts an update
     polish: int = 5  # a graduate stops after this many exams in a row that bring no better policy
 
-    def __post_init__(self) -> None:
-        ranges = dict.fromkeys(("blame", "caution", "temperature", "reuse"), (0, 1000))
-        checks.in_ranges(self, whole=(1, 10**6), real=(0, 1), patience=(0, 10**6), easiest=(0, 10**6), **ranges)
+    RANGES = Schedule.RANGES | dict.fromkeys(("blame", "caution", "temperature", "reuse"), (0, 1000))
 
 
 NUMBERS: recipes.Numbers = {

@@ -13,7 +13,7 @@ from agents.planning.blame import fatal_step
 from agents.planning.choices import Chooser
 from agents.planning.episodes import play
 from agents.planning.search import best_first
-from agents.planning.training import PlanningTraining
+from agents.planning.training import PlanningSchedule, PlanningTraining
 from agents.policy import SHIPPED, load_policy
 from agents.runs import command
 from agents.runs.folder import load_weights
@@ -154,6 +154,12 @@ def test_a_sweep_takes_a_domain_file(problems, tmp_path):
 def test_an_option_that_would_be_ignored_is_refused(options):
     with pytest.raises(InputError, match="--domain"):
         reinforce.Config(**options)
+
+
+def test_the_schedule_is_checked_as_any_curriculums():
+    assert PlanningSchedule(candidate_exam=0, blame=2).blame == 2
+    with pytest.raises(InputError, match="their sum is at most 1"):
+        PlanningSchedule(replay_failed=0.6, replay_solved=0.6)
 
 
 def test_the_two_stages_reach_every_applicable_action_once(run):
