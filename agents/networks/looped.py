@@ -31,13 +31,14 @@ class LoopedNetwork(DenseNetwork):
 
     def _features(self, facts: dict[int, Tensor], present: Tensor | None) -> dict[int, Tensor]:
         facts, features = self._diagonals.added_to(facts), self._blank(facts)
-        batch, objects = features[1].shape[:2]
+        highest = facts[max(facts)]
+        batch, objects = highest.shape[:2]
         if torch.is_grad_enabled():  # vary the repeats, so that no answer comes to depend on their number
             spare = hash(self.machine.weights.detach().sum().item() * 2**30) % (SPARE_REPEATS + 1)  # resumable
             for _ in range(self._repeats(objects, spare)):
                 features = self.machine(_joined(facts, features), present)
             return features
-        rows = torch.arange(batch, device=features[1].device)  # the states that are not yet at a fixed point
+        rows = torch.arange(batch, device=highest.device)  # the states that are not yet at a fixed point
         for _ in range(self._repeats(objects)):
             old = {arity: x[rows] for arity, x in features.items()}
             inputs = _joined({arity: x[rows] for arity, x in facts.items()}, old)

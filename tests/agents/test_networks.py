@@ -9,7 +9,7 @@ from agents.frgr import FRGR
 from agents.networks.shape import Shape
 from agents.policy import MODELS, NetworkPolicy, load_policy
 from examples.gripper import Gripper
-from frgr_gym import AtomBatch, InputError, make_task
+from frgr_gym import AtomBatch, InputError, Signature, make_task
 
 MAKERS = {
     "Path": lambda n: make_task("Path", n=n),
@@ -49,6 +49,11 @@ def test_a_policy_is_built_again_from_its_description_and_its_logits_can_be_shif
     copy.network.shift_logits(0.5)
     assert (copy.signature, copy.network.shape) == (task.signature, policy.network.shape)
     torch.testing.assert_close(copy.network.eval().score(batch), policy.network.eval().score(batch) + 0.5)
+
+
+def test_a_target_without_arguments_is_predicted_at_breadth_1(model):
+    policy = NetworkPolicy(Signature.of({"unary": ["lit"]}, {"any_lit": []}), Shape(model=model, breadth=1), True)
+    assert policy.logits({"unary": np.ones((2, 3, 1), np.int8)}).shape == (2, 1)
 
 
 def test_every_matrix_that_frgr_watches_has_a_name_for_each_column(model):
