@@ -23,6 +23,7 @@ class Solution:
     actions: list[Any]  # a one-step task has one, which holds its predicted atoms
     solved: bool
     states: Sequence[State] = ()  # after each action, if replaying the actions might give others
+    at_dead_end: bool = False
 
     @classmethod
     def by(cls, policy: Policy, task: Task, start: State, seed: int) -> Self:
@@ -32,16 +33,19 @@ class Solution:
             (conclusion,) = policy.act(task.observe(start)) * task.scored
             return cls(task, start, [conclusion], np.array_equal(conclusion, task.target(start)[0] * task.scored))
         assert isinstance(task, SequentialTask)
-        actions, player = [], greedy(policy)
+        actions, player, end = [], greedy(policy), start
         states: list[State] = []
 
         def choose(episodes: Episodes) -> np.ndarray:
+            nonlocal end
             actions.append((chosen := player(episodes)).item())
-            if not episodes.task.deterministic:  # the step is about to change this state in place
-                states[-1:] = [*map(copy_of, states[-1:]), episodes.state]
+            end = episodes.state  # which the step is about to change in place
+            if not episodes.task.deterministic:
+                states[-1:] = [*map(copy_of, states[-1:]), end]
             return chosen
 
-        return cls(task, start, actions, play(choose, task, start, chance(seed))[0].item(), states)
+        solved = play(choose, task, start, chance(seed))[0].item()
+        return cls(task, start, actions, solved, states, task.has_dead_ends and not task.mask(end).any())
 
     def summary(self) -> dict[str, Any]:
         """JSON-ready: the plan, or the conclusions and which are mistakes."""
@@ -69,6 +73,8 @@ class Solution:
         steps = counted(len(plan), "step")
         if self.solved:
             verdict = f"Solved in {steps}."
+        elif self.at_dead_end:
+            verdict = f"Not solved: after {steps} the policy is at a dead end, where no action is legal."
         elif len(plan) == self.task.horizons(self.start)[0]:
             verdict = f"Not solved in the {steps} allowed."
         else:

@@ -3,15 +3,19 @@ import sys
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
 from PIL import Image
 
 from agents import cli, reinforce, supervised
 from agents.evaluate import Config, evaluate
 from agents.evaluation import instances
+from agents.evaluation.solutions import Solution
+from agents.networks.shape import Shape
 from agents.policy import NetworkPolicy
 from agents.runs.folder import save_weights
 from agents.training.recipes import recipe_for
+from examples.suite.spanner import Spanner
 from frgr_gym import InputError, make_task
 
 CHAIN = {"edges": [[0, 3], [3, 1], [1, 4], [0, 2]], "start": 0, "goal": 4}
@@ -93,6 +97,14 @@ def test_an_unsolved_instance_exits_with_1(name, instance, words, saved, tmp_pat
     assert status(monkeypatch, indifferent(tmp_path, name), "--instance", saved(instance), "--video", video) == 1
     assert words in capsys.readouterr().out
     assert Image.open(video).n_frames > 1
+
+
+def test_a_dead_end_is_not_called_a_loop():
+    task = Spanner(3)
+    policy = NetworkPolicy.for_task(task, Shape(depth=2, breadth=2))
+    policy.load_arrays({name: 0 * array for name, array in policy.arrays().items()})  # it walks past every spanner
+    solution = Solution.by(policy, task, task.generate(np.random.default_rng(0), 1), seed=0)
+    assert "after 2 steps the policy is at a dead end" in solution.words()
 
 
 def test_a_video_of_a_fresh_instance_has_the_size_asked_for(father_run, tmp_path):
