@@ -23,6 +23,21 @@ def greedy(policy: Policy) -> Player:
     return lambda episodes: policy.act(episodes.observe(), allowed_actions(policy, episodes))
 
 
+class OutOfTime(Exception):
+    """Ends the play of a whole batch."""
+
+
+def until(deadline: float, clock: Callable[[], float], player: Player) -> Player:
+    """The same player, which raises OutOfTime once the clock is past the deadline."""
+
+    def choose(episodes: Episodes) -> np.ndarray:
+        if clock() > deadline:
+            raise OutOfTime
+        return player(episodes)
+
+    return choose
+
+
 def as_bytes(state: State) -> np.ndarray:
     """(batch,) values that are equal where the rows are."""
     rows = np.concatenate([np.ascontiguousarray(x).reshape(len(x), -1).view(np.uint8) for x in state.values()], axis=1)

@@ -1,7 +1,6 @@
 """How well a policy does on fresh instances."""
 
 import contextlib
-import functools
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -9,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from agents.evaluation.playing import Player, greedy, play
+from agents.evaluation.playing import OutOfTime, greedy, play, until
 from agents.policy import Policy
 from agents.runs.display import Display
 from agents.runs.scores import share, tabulate
@@ -54,10 +53,6 @@ def score(
     return _score_predictions(policy, task, batches, record)
 
 
-class _OutOfTime(Exception):
-    pass
-
-
 def _doubling(batches: Iterator[State], deadline: float) -> Iterator[State]:
     """The same instances, 1, 2, 4, … at a time until the deadline, so that a slow test still completes some."""
     size = 1
@@ -72,15 +67,10 @@ def _doubling(batches: Iterator[State], deadline: float) -> Iterator[State]:
 def _score_moves(
     policy: Policy, task: SequentialTask, batches: Iterator[State], seed: int, deadline: float, record: Record
 ) -> Scores:
-    def in_time(player: Player, episodes: Episodes) -> np.ndarray:
-        if time.monotonic() > deadline:
-            raise _OutOfTime
-        return player(episodes)
-
     players = {"": greedy(policy)} | ({"expert_": Episodes.expert} if task.has_expert else {})
-    timed, parts = [(functools.partial(in_time, player), chance(seed)) for player in players.values()], []
+    timed, parts = [(until(deadline, time.monotonic, player), chance(seed)) for player in players.values()], []
     # A batch that runs out of time is dropped whole, because the episodes of it that ended are the easy ones.
-    with contextlib.suppress(_OutOfTime):
+    with contextlib.suppress(OutOfTime):
         for starts in batches:
             parts.append([play(choose, task, starts, rng) for choose, rng in timed])
             record(starts, parts[-1][0][0])

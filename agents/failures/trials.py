@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.evaluation.playing import Player, greedy, play
+from agents.evaluation.playing import OutOfTime, Player, greedy, play, until
 from agents.evaluation.scoring import FACTS_AT_ONCE
 from agents.failures.measures import Measures, measure
 from agents.policy import Policy
@@ -26,7 +26,7 @@ class Trials(NamedTuple):
 def trials(policy: Policy, task: Task, seed: int, instances: int, deadline: float) -> Iterator[Trials]:
     """Batches that grow, up to about `instances` in all. One that `time.process_time` ends is dropped whole."""
     rng, size = np.random.default_rng([seed, 8, task.n]), 2
-    with contextlib.suppress(TimeoutError):
+    with contextlib.suppress(OutOfTime):
         while instances > 0 and time.process_time() < deadline:
             size = max(1, min(2 * size, MAX_BATCH, FACTS_AT_ONCE // task.fact_count))
             yield _try(policy, task, task.generate(rng, size), rng, deadline)
@@ -41,20 +41,11 @@ def _try(policy: Policy, task: Task, starts: State, rng: np.random.Generator, de
     assert isinstance(task, SequentialTask)
     effort = {}
     if task.has_expert:
-        expert = _until(deadline, Episodes.expert)
+        expert = until(deadline, time.process_time, Episodes.expert)
         starts = _partly_solved(expert, task, starts, rng)
         effort["the number of steps that the expert takes"] = play(expert, task, starts, rng)[1]
-    failed = ~play(_until(deadline, greedy(policy)), task, starts, rng)[0]
+    failed = ~play(until(deadline, time.process_time, greedy(policy)), task, starts, rng)[0]
     return Trials(measure(task, starts) | effort, failed, select(starts, failed))
-
-
-def _until(deadline: float, player: Player) -> Player:
-    def choose(episodes: Episodes) -> np.ndarray:
-        if time.process_time() > deadline:
-            raise TimeoutError
-        return player(episodes)
-
-    return choose
 
 
 def _partly_solved(expert: Player, task: SequentialTask, starts: State, rng: np.random.Generator) -> State:
