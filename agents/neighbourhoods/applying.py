@@ -16,6 +16,7 @@ from agents.runs.options import Application
 from frgr_gym import InputError
 from frgr_gym.facts import Facts, read_facts
 from frgr_gym.facts.sources import describe, name_of
+from frgr_gym.facts.spelling import check_as_in_training
 from frgr_gym.support.wording import listed
 
 NOTES = {
@@ -35,7 +36,7 @@ def apply(config: Application) -> dict[str, Any]:
     policy = load_machine(config.run, config.device)
     schema, extent = _saved(policy, config)
     facts = read_facts(config.facts)
-    _check_columns(schema, facts, describe(config.facts))
+    check_as_in_training(describe(config.facts), facts, schema.relations | {schema.target: schema.arity})
     inputs = Facts({name: facts[name] for name in schema.relations if facts.get(name)})
     if not inputs:
         raise InputError(
@@ -73,16 +74,3 @@ def _saved(policy: Policy, config: Application) -> tuple[Schema, Extent]:
         raise InputError(f"{config.run} was trained on a task, not on facts. Train with --facts, or leave it out here.")
     extent = Extent.from_json(policy.origin["extent"])
     return Schema.from_json(policy.origin["schema"]), replace(extent, nearest=config.n or extent.nearest)
-
-
-def _check_columns(schema: Schema, facts: Facts, path: str) -> None:
-    """A relation under a slightly different name, or with other columns, must not pass for an empty one."""
-    wanted = schema.relations | {schema.target: schema.arity}
-    unknown = {name.casefold(): name for name in facts if name not in wanted}
-    for name, arity in wanted.items():
-        if name not in facts and name.casefold() in unknown:
-            raise InputError(f"{path} has {unknown[name.casefold()]!r} where the machine knows {name!r}. Spell it so.")
-        if facts.get(name) and facts.arity(name) != arity:
-            raise InputError(
-                f"{name!r} has {facts.arity(name)} column(s) in {path}, and had {arity} in training. Make them alike."
-            )

@@ -13,6 +13,7 @@ from agents.tensorlog.controller import Controller
 from agents.tensorlog.graph import Graph, Operator
 from frgr_gym import InputError
 from frgr_gym.facts import Facts
+from frgr_gym.facts.spelling import check_as_in_training
 
 
 @dataclass
@@ -41,16 +42,7 @@ class Model:
     def check_facts(self, facts: Facts) -> None:
         """Refuse other facts than those of training if the model would misread them."""
         arities = {operator.relation: operator.arity for operator in (*self.operators, *self.heads)}
-        unknown = {name.casefold(): name for name in facts if name not in arities}
-        for name, arity in arities.items():
-            if name not in facts and name.casefold() in unknown:
-                raise InputError(
-                    f"These facts have {unknown[name.casefold()]!r} where the run has {name!r}. Spell it so."
-                )
-            if facts.get(name) and facts.arity(name) != arity:
-                raise InputError(
-                    f"{name!r} had {arity} columns in training, but has {facts.arity(name)} here. Make them alike."
-                )
+        check_as_in_training("these facts", facts, arities)
         if not any(facts.get(operator.relation) for operator in self.operators):
             raise InputError(
                 f"These facts have none of the run's relations, such as {next(iter(arities))!r}. Name them alike."

@@ -2,10 +2,11 @@
 
 import logging
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from frgr_gym.facts.database import Facts
 from frgr_gym.support.errors import InputError
+from frgr_gym.support.wording import counted
 
 
 def check_relations(where: str, facts: Facts) -> None:
@@ -20,6 +21,17 @@ def check_spelling(where: str, facts: Facts) -> None:
         logging.getLogger(__name__).warning(
             "%r and %r count as two entities in %s. If they are one, spell them alike.", *twins, where
         )
+
+
+def check_as_in_training(where: str, facts: Facts, arities: Mapping[str, int]) -> None:
+    """A relation under a slightly different name, or with other columns, must not pass for an empty one."""
+    unknown = {name.casefold(): name for name in facts if name not in arities}
+    for name, arity in arities.items():
+        if name not in facts and (twin := unknown.get(name.casefold())):
+            raise InputError(f"There is {twin!r} in {where}, where training had {name!r}. Spell it so.")
+        if facts.get(name) and facts.arity(name) != arity:
+            found, trained = (counted(count, "column") for count in (facts.arity(name), arity))
+            raise InputError(f"{name!r} has {found} in {where}, and had {trained} in training. Make them alike.")
 
 
 def _first_twins(names: Iterable[str]) -> tuple[str, str] | None:

@@ -188,7 +188,7 @@ def test_other_facts_may_lack_relations_but_not_disguise_them(capsys):
     assert "never name 's0--town0'" in notes
     for number, (relations, message) in enumerate(
         [
-            ({"Parent": facts["parent"], "sibling": facts["sibling"]}, "'Parent' where the machine knows 'parent'"),
+            ({"Parent": facts["parent"], "sibling": facts["sibling"]}, "'Parent' in bad0, where training had 'parent'"),
             ({"parent": facts["line"]}, "'parent' has 3 column"),
             ({"cousin": facts["cousin"]}, "none of the relations"),
         ]
