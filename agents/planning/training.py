@@ -90,7 +90,7 @@ class PlanningTraining(CurriculumTraining):
 
     def new_learner(self) -> None:
         super().new_learner()
-        self._average = copy.deepcopy(self.policy.network)
+        self._average = copy.deepcopy(self.policy)
         if self._record[0] < 0:  # a restart keeps the best policy so far
             self._best = self.policy.arrays()
 
@@ -120,8 +120,9 @@ class PlanningTraining(CurriculumTraining):
 
     def step(self) -> None:
         super().step()
+        pairs = zip(self._average.network.parameters(), self.policy.network.parameters(), strict=True)
         with torch.no_grad():
-            for average, weights in zip(self._average.parameters(), self.policy.network.parameters(), strict=True):
+            for average, weights in pairs:
                 average.lerp_(weights, max(1 - self.schedule.averaging, 1 / self.tally.updates))
 
     def _noise(self, temperature: float) -> Noise:
@@ -176,7 +177,8 @@ class PlanningTraining(CurriculumTraining):
         return as_batch([Example(p, Chooser(self.policy.network, p).first(p.initial), 0, 0) for p in problems])
 
     def _judge(self, task: int, instances: Sequence[int]) -> np.ndarray:
-        episodes = [self._play(Chooser(self._average, self.problems[number]), number) for number in instances]
+        network = self._average.network
+        episodes = [self._play(Chooser(network, self.problems[number]), number) for number in instances]
         self._exam += episodes
         return np.array([episode.solved for episode in episodes])
 
@@ -192,16 +194,14 @@ class PlanningTraining(CurriculumTraining):
             record = [len(lengths), 0 if self._fatal else -sum(lengths)]
             self._stale = 0 if (record[0], record[1] / 0.99) > tuple(self._record) else self._stale + 1
             if record >= self._record:
-                self._record = record
-                self._best = {name: x.numpy(force=True).copy() for name, x in self._average.state_dict().items()}
+                self._record, self._best = record, self._average.arrays()
             progress.next_exam = progress.batches + self.schedule.interval + int(self.schedule.rest * len(self._exam))
 
     def _save_weights(self) -> None:
         self.run.save_weights(self._best, self.policy.description())
 
     def _state(self) -> dict[str, Any]:
-        average = {name: x.numpy(force=True) for name, x in self._average.state_dict().items()}
-        weights = {"average": average, "best": self._best, "record": self._record, "stale": self._stale}
+        weights = {"average": self._average.arrays(), "best": self._best, "record": self._record, "stale": self._stale}
         plans = {
             "plans": pack(list(self._plans.items())),
             "replays": {"plans": self._replay.state_dict(), "fatal": self._fatal.state_dict()},
@@ -215,11 +215,11 @@ class PlanningTraining(CurriculumTraining):
             )
         super()._restore(state)
         self._resumed_graduate = False  # the saved weights are always the best so far
-        self._average.load_state_dict({name: torch.tensor(x) for name, x in state["average"].items()})
+        self._average.load_arrays(state["average"])
         self._best, self._record, self._stale = state["best"], state["record"], state["stale"]
         self._plans, self._reliable = dict(unpack(state["plans"], self.problems)), state["reliable"]
         for name, replay in {"plans": self._replay, "fatal": self._fatal}.items():
-            replay.load_state_dict(state["replays"][name], lambda problem: Chooser(self._average, problem, True))
+            replay.load_state_dict(state["replays"][name], lambda each: Chooser(self._average.network, each, True))
 
     def finish(self) -> dict[str, Any]:
         graduated, solved = self.curriculum.graduated, max(self._record[0], 0)
