@@ -54,7 +54,7 @@ def train(config: Config) -> Summary:
     from agents.relaxation.report import describe, wrong_tuples
     from agents.relaxation.synthesis import solve
     from agents.runs.display import Display
-    from agents.runs.folder import open_run
+    from agents.runs.folder import PROGRAM, open_run
     from agents.training.rule_examples import one_step_task, score_at_both_sizes, training_examples
 
     started = time.perf_counter()
@@ -75,7 +75,7 @@ def train(config: Config) -> Summary:
         seconds = time.perf_counter() - started
         solved = result.status == "solved"
         warning = "" if solved else "// Not a solution: wrong.txt lists the tuples that it gets wrong.\n\n"
-        run.write("program.dl", warning + format_program(problem.program(result.rules)))
+        run.write(PROGRAM, warning + format_program(problem.program(result.rules)))
         if result.errors:
             run.write("wrong.txt", wrong_tuples(result))
         display.close()
@@ -88,7 +88,7 @@ def train(config: Config) -> Summary:
         general = all(scores["success_rate"] == 1 for scores in test.values())
         if solved and not general:
             display.note("The program fits its examples, but it is not the target. Try more --examples.")
-        display.note(f"The program is in {run.path / 'program.dl'}.")
+        display.note(f"The program is in {run.path / PROGRAM}.")
         return run.save_summary(
             {
                 "env": config.env and resolve_id(config.env),

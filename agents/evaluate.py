@@ -108,8 +108,6 @@ def evaluate(config: Config) -> dict[str, Any]:
             return coverage(config.run, config.domain, config.problems, *how, display)
 
     policy = load_policy(config.run, config.device)
-    if "domain" in policy.origin:
-        raise InputError(f"{config.run} is a policy for PDDL. Give --domain FILE and --problems FOLDER.")
     env, arguments, task = tasks.task_for(policy, config.run, config.env, task_arguments(config.env_arg), config.n)
     with limit_threads(config.threads), Display(config.quiet) as display:
         if config.instance is not None:

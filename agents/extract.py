@@ -51,10 +51,9 @@ def extract(config: Config) -> dict[str, Any]:
     from agents.extraction import program_file, report
     from agents.extraction.translation import translate
     from agents.networks.threads import limit_threads
-    from agents.policy import PROGRAM
     from agents.programs.policy import ProgramPolicy
     from agents.runs.display import Display
-    from agents.runs.folder import open_run
+    from agents.runs.folder import PROGRAM, open_run
 
     started, rng = time.process_time(), np.random.default_rng([config.seed, 7])
     name = Path(config.run).resolve().name.removesuffix(".safetensors")
@@ -96,8 +95,6 @@ def _subject(config: Config, rng: Any) -> tuple[dict[str, Any], Any]:
             raise InputError(f"{config.run} is a program already. Give the run folder of its machine.")
         return {"domain": domain.name}, subjects.pddl_subject(machine, domain, problem_files(config.problems), rng)
     machine = load_machine(config.run)
-    if "domain" in machine.origin:
-        raise InputError(f"{config.run} is a policy for PDDL. Give --domain FILE and --problems FOLDER.")
     if "schema" in machine.origin:
         raise InputError(f"{config.run} learnt from facts, and has no task to play. For rules, use `frgr difflog`.")
     env, arguments, task = task_for(machine, config.run, config.env, task_arguments(config.env_arg))

@@ -16,7 +16,7 @@ from agents.networks.shape import Shape
 from agents.networks.sparse.network import SparseNetwork
 from agents.nlm.limits import require_memory
 from agents.programs.policy import ProgramPolicy
-from agents.runs.folder import WEIGHTS, load_weights
+from agents.runs.folder import PROGRAM, WEIGHTS, load_weights
 from frgr_gym import InputError, OneStepTask, Signature, Task
 from frgr_gym.core.signature import OBJECT
 from frgr_gym.support import checks
@@ -24,7 +24,6 @@ from frgr_gym.support.wording import suggest
 
 MODELS: dict[str, type[Network]] = {"dense": DenseNetwork, "looped": LoopedNetwork, "sparse": SparseNetwork}
 SHIPPED = Path(__file__).parent / "shipped"
-PROGRAM = "program.dl"
 
 
 class Policy(Protocol):

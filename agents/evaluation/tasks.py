@@ -15,6 +15,8 @@ def task_for(
     policy: Policy, source: str, env: str | None, arguments: Mapping[str, Any], n: int | None = None
 ) -> tuple[str, dict[str, Any], Task]:
     """The id, the arguments and the task: those given, or else those that the policy was trained with."""
+    if "domain" in policy.origin:
+        raise InputError(f"{source} is a policy for PDDL. Give --domain FILE and --problems FOLDER.")
     if "schema" in policy.origin:
         raise InputError(f"{source} learnt from facts, not from a task. Give it some with --facts PATH.")
     arguments = {**policy.origin.get("arguments", {}), **arguments}

@@ -27,7 +27,6 @@ class Settings(Options):
         super().__post_init__()
         check_range("timeout", self.timeout, 0, above=True)
         check_range("noise", self.noise, 0, MAX_NOISE)
-        if self.max_size is not None:
-            check_range("max_size", self.max_size, 1, 16)
+        check_range("max_size", self.max_size, 1, 16)
         if self.search not in SEARCHES:
             raise InputError(f"--search must be one of {', '.join(SEARCHES)}; got {self.search!r}.")

@@ -23,7 +23,7 @@ from frgr_gym import InputError
 from frgr_gym.support.atomic import PARTIAL, write_atomically
 
 RECORD, SUMMARY, LOCK = "run.json", "summary.json", ".lock"
-CHECKPOINT, WEIGHTS = "checkpoint.safetensors", "weights.safetensors"
+CHECKPOINT, WEIGHTS, PROGRAM = "checkpoint.safetensors", "weights.safetensors", "program.dl"
 ALWAYS_FREE = ("out", "resume", "quiet")
 
 

@@ -7,13 +7,12 @@ from agents.datalog import read_program
 from agents.datalog.database import Database
 from agents.networks.threads import limit_threads
 from agents.runs.display import Display
-from agents.runs.folder import open_run
+from agents.runs.folder import PROGRAM, open_run
 from agents.runs.inferred import write_inferred
 from agents.runs.options import Application
 from agents.tensorlog import report, saving
 from agents.tensorlog.graph import Graph
 from agents.tensorlog.model import Model
-from agents.tensorlog.program import PROGRAM
 from agents.tensorlog.splits import Splits
 from agents.tensorlog.target import target_scores
 from frgr_gym import InputError

@@ -2,12 +2,12 @@
 
 from agents.datalog import Atom, Program, format_program
 from agents.datalog.printer import file_name
-from agents.runs.folder import Run
+from agents.runs.folder import PROGRAM, Run
 from agents.tensorlog.problem import Rules
 from agents.tensorlog.report import in_words
 from frgr_gym.facts import Facts
 
-PROGRAM, INPUTS = "program.dl", "inputs"
+INPUTS = "inputs"
 PREFIX = "inferred_"
 LONGEST_FILE_NAME = 240  # bytes; file systems allow 255, and a file has a longer name while it is written
 
