@@ -56,12 +56,10 @@ def programs_from_random_weights() -> Table:
 def programs_in_pddl() -> Table:
     first = "domain", "good", "rules", "search, s", "training problems solved", "tests"
     yield *first, "program solves", "machine solves", "seconds where both do: program", "machine"
-    machines = grouped("ipc-play", "domain")
     for domain, rows in grouped("programs-pddl", "domain").items():
-        played = [row for row in machines[domain] if row["seed"] == "0" and int(row["problem"]) in ipc.TENTH]
         ours, theirs = (
-            {(row["level"], row["problem"]): float(row["seconds"]) for row in each if row["length"]}
-            for each in (rows, played)
+            {place: float(row[f"{who}seconds"]) for place, row in enumerate(rows) if row[f"{who}length"]}
+            for who in ("", "machine_")
         )
         yield (
             *(domain, "yes" if rows[0]["found"] == "True" else "no", rows[0]["rules"]),

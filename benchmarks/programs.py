@@ -118,13 +118,17 @@ def at_scale(name: str, runs: Path, far: bool) -> Row:
 
 
 def planned(data: Path, name: str, runs: Path, seconds: float, level: str, number: int) -> Row:
-    """The time includes reading the problem, as in benchmarks/policies.py."""
+    """The program and then its machine. The times include reading the problem."""
     domain = data / name / "domain.pddl"
     summary = extracted(name, runs / f"{name}-pddl", domain=domain, problems=data / name / "training", seconds=seconds)
-    policy, started = load_policy(summary["program"]), time.process_time()
-    problem = read_problem(domain, ipc.problem_file(data, name, level, number))
-    outcome = solve(policy, problem, started + PLAN_SECONDS, clock=time.process_time)
-    row = {"length": outcome.summary()["length"], "seconds": time.process_time() - started}
+    row: Row = {}
+    for prefix, source in (("", summary["program"]), ("machine_", name)):
+        policy = load_policy(source, prefer_pddl=True)
+        for which, limit in ((("easy", 1), 1), ((level, number), PLAN_SECONDS)):  # the first loads the kernels
+            started = time.process_time()
+            problem = read_problem(domain, ipc.problem_file(data, name, *which))
+            outcome = solve(policy, problem, started + limit, clock=time.process_time)
+        row |= {f"{prefix}length": outcome.summary()["length"], f"{prefix}seconds": time.process_time() - started}
     row |= {"found": summary["found"], "rules": summary["rules"], "search_seconds": summary["seconds"]}
     return row | {"training_solved": next(iter(summary["test"].values()))["success_rate"]}
 

@@ -24,8 +24,11 @@ class ProblemFacts:
         def read(name: str) -> np.ndarray:
             if name in self._static:
                 return np.concatenate([self._static[name], self._select(atoms, name)])
-            actions = self.problem.applicable(state, self.vocabulary.legal.index(name))
-            rows = actions.rows(MOST_ACTIONS if joins is None or name in joins else FEW_ACTIONS)
+            schema = self.vocabulary.legal.index(name)
+            if joins is None or name in joins:
+                rows = self.problem.applicable(state, schema).rows(MOST_ACTIONS)
+            else:
+                rows = self.problem.some_applicable(state, schema, FEW_ACTIONS).rows(FEW_ACTIONS)
             return np.ascontiguousarray(rows[:, 1 : 1 + self.vocabulary.arities[name]])
 
         return read

@@ -105,13 +105,20 @@ def _start(parts: np.ndarray) -> bool:
 
 @kernel
 def solutions(
-    steps: np.ndarray, parts: np.ndarray, static: np.ndarray, state: np.ndarray, width: int, leader: int, cells: int
+    steps: np.ndarray,
+    parts: np.ndarray,
+    static: np.ndarray,
+    state: np.ndarray,
+    width: int,
+    leader: int,
+    cells: int,
+    enough: int,
 ) -> tuple[np.ndarray, int]:
     """Each part's solutions, and the number of actions that they combine into.
 
     Row i of the table has part i's schema and where its solutions end. A solution is the row of an action, without
     the objects that other parts choose. `leader` is every action's first object, or NO_OBJECT. The table
-    may grow to `cells`.
+    may grow to `cells`, and a part stops at `enough` solutions.
     """
     work = _begin(steps, static, state)
     table = np.empty((len(parts) + 64, max(width, 2)), np.int32)
@@ -123,7 +130,7 @@ def solutions(
             work[place] = NO_OBJECT
         work[0] = leader
         fresh = _start(parts)
-        while product > 0 and _solve(steps, first, last, fresh, static, state, work):
+        while product > 0 and count - start < enough and _solve(steps, first, last, fresh, static, state, work):
             if count == len(table):
                 table = _grown(table, cells)
             table[count, 0] = schema

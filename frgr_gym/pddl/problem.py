@@ -76,32 +76,40 @@ class Problem:
 
     def applicable(self, state: State, schema: int | str | None = None) -> Actions:
         """The actions whose preconditions hold: all of them, or those of one schema."""
+        return self.some_applicable(state, schema, MOST_CELLS)
+
+    def some_applicable(self, state: State, schema: int | str | None, enough: int) -> Actions:
+        """`applicable`, which may stop listing a schema's actions once it has `enough`."""
         if schema not in self._by_schema:
             numbers = range(len(self.domain.schemas)) if schema is None else [self._schema_number(schema)]
             self._by_schema[schema] = self._planner.applicable(numbers)
-        steps, parts = self._by_schema[schema]
-        table, length = joins.solutions(
-            steps, parts, self._static, state._store, self._names.width, NO_OBJECT, MOST_CELLS
-        )
-        return Actions(self._names, len(parts), table, length)
+        return self._actions(self._by_schema[schema], state, enough=enough)
 
     def starting_with(self, state: State, first: int | str) -> Actions:
         """The applicable actions that name several objects, and this one first."""
-        steps, parts = self._by_first_object
-        leader = _number("object", first, self._object_numbers)
-        table, length = joins.solutions(steps, parts, self._static, state._store, self._names.width, leader, MOST_CELLS)
-        return Actions(self._names, len(parts), table, length)
+        return self._actions(self._by_first_object, state, _number("object", first, self._object_numbers))
 
     def possible_actions(self, most: int) -> Actions | None:
         """The actions that the types and the static atoms allow, or None if there are more than `most`."""
         steps, parts = self._planner.applicable(range(len(self.domain.schemas)), only_static=True)
-        width = self._names.width
-        cells = min((most + len(parts) * (len(self.objects) + 1)) * (width + 1), MOST_CELLS)
+        cells = min((most + len(parts) * (len(self.objects) + 1)) * (self._names.width + 1), MOST_CELLS)
         try:
-            table, length = joins.solutions(steps, parts, self._static, self.initial._store, width, NO_OBJECT, cells)
+            actions = self._actions((steps, parts), self.initial, cells=cells)
         except InputError:
             return None
-        return Actions(self._names, len(parts), table, length) if length <= most else None
+        return actions if len(actions) <= most else None
+
+    def _actions(
+        self,
+        query: tuple[np.ndarray, np.ndarray],
+        state: State,
+        leader: int = NO_OBJECT,
+        cells: int = MOST_CELLS,
+        enough: int = MOST_CELLS,
+    ) -> Actions:
+        (steps, parts), width = query, self._names.width
+        table, length = joins.solutions(steps, parts, self._static, state._store, width, leader, cells, enough)
+        return Actions(self._names, len(parts), table, length)
 
     def apply(self, state: State, action: Action) -> State:
         """The state after an action, which must be applicable. If it both deletes and adds an atom, the atom holds."""

@@ -142,6 +142,7 @@ def test_a_trillion_actions_are_counted_and_indexed_without_being_listed(read):
     assert actions[-1].objects == (999,) * 4 and problem.possible_actions(10**6) is None
     assert len(problem.arguments(problem.apply(problem.initial, actions[0]), 0, (5, 6))) == 999
     assert len(problem.starting_with(problem.initial, 7)) == 10**9
+    assert [*problem.some_applicable(problem.initial, "go", 3)][-1].objects == (2,) * 4
     for most, starts in [(5, [0]), (4096, [0]), (10_000, [0, 10**12 // 2])]:
         places = actions.rows(most)[:, 1:] @ [10**9, 10**6, 10**3, 1]
         assert places.tolist() == [start + step for start in starts for step in range(min(most, 4096))]
