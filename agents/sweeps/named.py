@@ -30,6 +30,17 @@ CONTROLS = {
     "random-rows": "--weight-decay 0 --frgr-form random",
     "frgr-and-decay": "--weight-decay 0.05",
 }
+# The tasks that took the most updates with FRGR off, on seed 100
+SUITE = ("Even", "Maze", "VisitAll", "Clash", "TwoChildren")
+SLOW = ("IsMGUncle", *(f"examples.suite:suite/{name}-v0" for name in SUITE))
+FORMS = {
+    "none": "--weight-decay 0 --no-frgr",
+    "decay": "--no-frgr",
+    "random-rows": "--frgr-form random",
+    "frgr": "",
+    "provenance": "--frgr-form provenance",
+    "forgetting": "--frgr-form forgetting",
+}
 READINGS = {
     "gamma-0.01": "--preset paper --frgr-gamma 0.01",
     "support-0.7": "--preset paper --frgr-support 0.7",
@@ -54,6 +65,7 @@ SWEEPS = {
         env_options=dict.fromkeys(SEQUENTIAL, "--test-episodes 50"),
         baseline="off",
     ),
+    "forms": Sweep(SLOW, FORMS, tuple(range(5)), dict.fromkeys(SLOW, "--test-episodes 30"), baseline="decay"),
     "controls": Sweep(
         REGULARISED, CONTROLS, env_options=dict.fromkeys(REGULARISED, "--test-episodes 50"), baseline="none"
     ),
