@@ -49,8 +49,8 @@ def play(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which starts a player solves, and in how many steps. `rng` is for a task with chance.
 
-    If the task is certain to have none, a player that returns to a state would cycle until the horizon. It is then
-    stopped there, and charged every step.
+    A failure is charged its whole horizon. If the task is certain to have no chance, a player that returns to a state
+    would cycle until then, and is stopped there.
     """
     episodes = Episodes(task, starts, rng)
     playing, solved, steps = np.arange(len(episodes)), np.zeros(len(episodes), bool), episodes.steps_left.copy()
@@ -58,7 +58,7 @@ def play(
     while len(episodes):
         _, terminated, truncated, solved[playing], valid = episodes.step(choose(episodes))
         step += 1
-        steps[playing[terminated]] = step
+        steps[playing[solved[playing]]] = step
         going = ~terminated & ~truncated
         if task.deterministic:
             now = as_bytes(episodes.state)

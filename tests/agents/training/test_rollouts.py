@@ -6,6 +6,7 @@ from agents.networks.shape import Shape
 from agents.policy import NetworkPolicy
 from agents.training import rollouts
 from agents.training.sampling import ActionSampler
+from examples import suite
 from frgr_gym import Episodes, make_task
 
 
@@ -54,3 +55,10 @@ def test_a_player_that_goes_round_is_stopped_and_charged_its_horizon():
     solved, steps = play(swap_the_first_two, task, starts)
     assert not solved.any() and (steps == 60).all() and len(calls) < 8
     assert play(Episodes.expert, task, starts)[0].all()
+
+
+def test_a_dead_end_is_charged_its_horizon():
+    task = suite.Spanner(n=8)
+    starts = task.generate(np.random.default_rng(0), 5)
+    solved, steps = play(lambda episodes: episodes.mask().argmax(axis=1), task, starts)
+    assert not solved.any() and (steps == task.horizons(starts)).all()
