@@ -11,7 +11,7 @@ import numpy as np
 
 from agents.datalog import join
 from agents.datalog.printer import format_rule
-from agents.datalog.rules import Atom, Constant, Facts, Row, Rule, Term
+from agents.datalog.rules import Atom, Facts, Row, Rule
 from agents.datalog.store import NONE, link, make_store
 from agents.datalog.strata import stratify
 from frgr_gym import InputError
@@ -85,19 +85,6 @@ class Database:
         Counting stops for a rule once the second number passes its tolerance.
         """
         return self.run(rules, recursive=False, tolerance=tolerance).tally
-
-    def explain(self, rule: Rule, row: Row) -> list[tuple[str, Row]] | None:
-        """Facts from which the rule gives this head tuple, one for each atom of its body; None if there are none."""
-        values: dict[Term, Term] = {}
-        for term, constant in zip(rule.head.terms, map(Constant, row), strict=True):
-            if (term if isinstance(term, Constant) else values.setdefault(term, constant)) != constant:
-                return None
-        rule = rule.substituted(values)
-        everything = Atom("", tuple(term for atom in rule.body for term in atom.terms))
-        rows = self.run([rule._replace(head=everything)], recursive=False, tolerance=[0]).rows
-        for found in map(iter, self.decode(rows, "", len(everything.terms))):
-            return [(name, tuple(next(found) for _ in terms)) for name, terms in rule.body]
-        return None
 
     def select(self, rows: np.ndarray, relation: str, arity: int) -> np.ndarray:
         """One relation's rows of a model, as (tuples, arity) numbers."""

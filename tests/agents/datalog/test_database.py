@@ -99,12 +99,10 @@ def test_rules_run_with_no_facts_and_facts_with_no_rules():
     assert evaluate([], line(3)) == {}
 
 
-def test_consequences_do_not_recurse_and_are_explained():
+def test_consequences_do_not_recurse():
     (rule,) = parse_program("edge(x, z) :- edge(x, y), edge(y, z).").rules
     db = Database(line(3))
     assert db.consequences([rule]) == {("0", "2"), ("1", "3")}
-    assert db.explain(rule, ("1", "3")) == [("edge", ("1", "2")), ("edge", ("2", "3"))]
-    assert db.explain(rule, ("0", "3")) is None
 
 
 def test_limits_are_refused(monkeypatch):
