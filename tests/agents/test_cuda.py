@@ -10,10 +10,12 @@ from agents import evaluate, reinforce, supervised
 from agents.policy import load_policy
 from agents.runs import command
 from agents.sb3 import FRGRCallback, export_policy, logic_model, make_vec_env
+from examples import suite  # noqa: F401  It registers the tasks.
 from frgr_gym import make_task
 from frgr_gym.facts import write_facts
 from tests.agents.neighbourhoods.databases import society
 from tests.agents.nlm.test_machine import assert_close, pair, random_facts, shapes
+from tests.agents.test_plan import DOMAIN, write_problems
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
@@ -49,6 +51,29 @@ def test_both_learners_graduate(tmp_path):
     for summary, n in ((path, "50"), (uncle, "100")):
         assert summary["graduated"] and summary["frgr"]["penalised_updates"]
         assert summary["test"][n]["success_rate"] >= 0.9
+
+
+@pytest.mark.parametrize("model", ["sparse", "looped"])
+def test_a_repeating_machine_learns_there_and_gives_the_same_logits_on_the_cpu(model, tmp_path):
+    env = "suite/Barber-v0"
+    assert supervised.train(supervised.Config(env=env, model=model, n=5, out=tmp_path, **ON_GPU))["passed_test"]
+    task = make_task(env, n=9)
+    observations = task.observe(task.generate(np.random.default_rng(0), 4))
+    on_gpu, on_cpu = (load_policy(tmp_path, device).logits(observations) for device in ("cuda", "cpu"))
+    np.testing.assert_allclose(on_gpu, on_cpu, atol=0.01)
+
+
+@pytest.mark.parametrize("imitate", [False, True])
+def test_a_sequential_task_with_no_recipe_is_learnt(imitate, tmp_path):
+    options = {"env": "suite/Lock-v0", "n": 5, "imitate": imitate, "tune": {"final_exam": 64}, "out": tmp_path}
+    assert reinforce.train(reinforce.Config(**options, **ON_GPU))["graduated"]
+
+
+def test_a_pddl_policy_is_learnt_and_played(tmp_path):
+    small, large = write_problems(tmp_path / "small", [2, 3, 4, 5, 6] * 3), write_problems(tmp_path / "large", [40])
+    where = {"domain": DOMAIN, "device": "cuda", "quiet": True}
+    assert reinforce.train(reinforce.Config(problems=small, out=tmp_path / "run", **where))["graduated"]
+    assert evaluate.evaluate(evaluate.Config(str(tmp_path / "run"), problems=large, **where))["coverage"] == 1
 
 
 @pytest.mark.parametrize("preset", ["fast", "paper"])
