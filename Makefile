@@ -2,19 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 ECOSYSTEM := .venv-ecosystem
-LOWEST ?= .venv-lowest
 
-.PHONY: train test test-lowest test-ecosystem lint wheel bench policies
+.PHONY: train test test-ecosystem lint wheel bench policies
 
 train: $(READY)
 	$(BIN)/python -m agents.reinforce --env Path --curriculum
 
 test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2
-
-# Numba's versions would overwrite each other's caches. Ray's lower bound is the version that `make test` runs.
-test-lowest: $(LOWEST)/.installed
-	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/python -m pytest --ignore tests/agents/sweeps/test_cluster.py $(ARGS)
 
 test-ecosystem: $(ECOSYSTEM)/.installed
 	$(ECOSYSTEM)/bin/python -m pytest --noconftest -m ecosystem tests/test_examples.py
@@ -42,13 +37,6 @@ policies: $(READY)
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
-	touch $@
-
-# Every lower bound in pyproject.toml becomes an exact version, so a bound that cannot be installed fails here.
-$(LOWEST)/.installed: pyproject.toml
-	$(PYTHON) -m venv $(LOWEST)
-	grep -oE '[A-Za-z0-9_.-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(LOWEST)/constraints.txt
-	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/constraints.txt --editable ".[dev]"
 	touch $@
 
 # An environment of its own, since RLlib and Tianshou need an older Gymnasium and pandas.

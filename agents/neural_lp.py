@@ -141,7 +141,7 @@ def train(config: Config) -> dict[str, Any]:
     return summary | ask(config, run.path) if config.asks else summary
 
 
-def load_problem(config: Config) -> "Problem":
+def load_problem(config: Config) -> Problem:
     from agents.tensorlog.link_prediction import LinkPrediction
     from agents.tensorlog.target import HeldOutEntities, TaskInstances
 
@@ -152,7 +152,7 @@ def load_problem(config: Config) -> "Problem":
     return LinkPrediction(name_of(config.facts), read_splits(config.facts), config.seed)
 
 
-def load_queries(config: Config, heads: Sequence["Operator"], facts: Facts) -> list["Query"]:
+def load_queries(config: Config, heads: Sequence[Operator], facts: Facts) -> list[Query]:
     from agents.tensorlog.queries import parse_query, read_queries
 
     if config.queries:

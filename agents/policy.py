@@ -120,7 +120,7 @@ def load_machine(source: str | Path, device: str = "cpu", prefer_pddl: bool = Fa
     arrays, description = load_weights(path)
     try:
         policy = NetworkPolicy.from_description(description)
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise InputError(f"{source} holds no policy. Give a run of reinforce or supervised.") from None
     policy.load_arrays(arrays)
     policy.network.to(as_device(device)).eval()

@@ -92,7 +92,7 @@ def train_on_problems(config: Config) -> dict[str, Any]:
         return training.finish()
 
 
-def discounted_returns(episodes: "Rollouts", discount: float) -> np.ndarray:
+def discounted_returns(episodes: Rollouts, discount: float) -> np.ndarray:
     """For each step, the discounted sum of the rewards from there on."""
     future, returns = np.zeros(len(episodes.solved)), []
     for playing, rewards in reversed(episodes.rewards):
@@ -106,7 +106,7 @@ def baseline(states: np.ndarray, returns: np.ndarray) -> np.ndarray:
     return (np.bincount(states, returns) / np.bincount(states))[states]
 
 
-def loss(training: "TaskTraining", experience: "Experience") -> "Tensor":
+def loss(training: TaskTraining, experience: Experience) -> Tensor:
     """−Σ advantage · log π(action), minus a bonus for entropy."""
     import torch
 
@@ -127,7 +127,7 @@ def loss(training: "TaskTraining", experience: "Experience") -> "Tensor":
     return total / (taken.sum() if recipe.average_loss else recipe.rollouts)
 
 
-def exam(training: "TaskTraining", task: SequentialTask, starts: State) -> np.ndarray:
+def exam(training: TaskTraining, task: SequentialTask, starts: State) -> np.ndarray:
     """Which of these instances the policy solves."""
     from agents.evaluation.playing import greedy, passes
     from agents.training import rollouts
@@ -137,18 +137,18 @@ def exam(training: "TaskTraining", task: SequentialTask, starts: State) -> np.nd
     return passes(greedy(training.policy), task, starts, training.rng, training.recipe.exam_attempts)
 
 
-def prepare(config: Config) -> "TaskTraining | PlanningTraining":
+def prepare(config: Config) -> TaskTraining | PlanningTraining:
     """Check the options and build the run, without writing anything."""
     return prepare_task(config) if config.domain is None else prepare_problems(config)
 
 
-def prepare_problems(config: Config) -> "PlanningTraining":
+def prepare_problems(config: Config) -> PlanningTraining:
     from agents.planning.training import PlanningTraining
 
     return PlanningTraining(config)
 
 
-def prepare_task(config: Config) -> "TaskTraining":
+def prepare_task(config: Config) -> TaskTraining:
     task = make_task(config.env, **config.arguments, n=config.max_n if config.curriculum else config.n)
     if not isinstance(task, SequentialTask):
         raise InputError(f"{task.name} is a one-step task with labels. Train it with python -m agents.supervised.")

@@ -52,13 +52,13 @@ def train(config: Config) -> dict[str, Any]:
         return training.finish()
 
 
-def exam(training: "TaskTraining", task: OneStepTask, state: State) -> np.ndarray:
+def exam(training: TaskTraining, task: OneStepTask, state: State) -> np.ndarray:
     """The instances in which every scored atom's logit is on the right side of 0, by the recipe's margin."""
     logits = training.policy.logits(task.observe(state))
     return np.all(np.where(task.target(state), logits, -logits)[:, task.scored] > training.recipe.margin, axis=1)
 
 
-def prepare(config: Config) -> "TaskTraining | FactsTraining":
+def prepare(config: Config) -> TaskTraining | FactsTraining:
     """Check the options and build the run, without writing anything."""
     if config.facts is not None:
         from agents.neighbourhoods.training import prepare_facts

@@ -71,7 +71,7 @@ class CompiledProgram:
         return self.on_tables(self.tables, facts, objects, derived) if self.tables else derived
 
     @cached_property
-    def all_tables(self) -> "Tables":
+    def all_tables(self) -> Tables:
         return Tables(self.strata, self.constants)
 
     def on_matrices(self, facts: Arrays, objects: int) -> dict[str, np.ndarray]:
@@ -109,7 +109,7 @@ class CompiledProgram:
                     bits[first : first + bitjoin.DELTA] = last[1][first : first + bitjoin.DELTA]
         return stale
 
-    def on_tables(self, tables: "Tables", facts: Arrays, objects: int, derived: Arrays) -> dict[str, np.ndarray]:
+    def on_tables(self, tables: Tables, facts: Arrays, objects: int, derived: Arrays) -> dict[str, np.ndarray]:
         given = dict(derived)
         for name in tables.code.arities:
             if name in facts and name not in derived:

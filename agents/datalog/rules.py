@@ -55,7 +55,7 @@ class Rule(NamedTuple):
             needed += tuple(term for term in atom.terms if not is_wildcard(term))
         return [term for term in needed if term not in bound and isinstance(term, str)]
 
-    def substituted(self, values: Mapping[Term, Term]) -> "Rule":
+    def substituted(self, values: Mapping[Term, Term]) -> Rule:
         def of_atoms(atoms: tuple[Atom, ...]) -> tuple[Atom, ...]:
             return tuple(Atom(name, tuple(values.get(term, term) for term in terms)) for name, terms in atoms)
 
@@ -65,7 +65,7 @@ class Rule(NamedTuple):
         (head,) = of_atoms((self.head,))
         return Rule(head, of_atoms(self.body), of_pairs(self.unequal), of_atoms(self.negated), of_pairs(self.equal))
 
-    def without_equalities(self) -> "Rule":
+    def without_equalities(self) -> Rule:
         """The same rule, with one term of each equality put for the other."""
         rule = self
         while rule.equal:

@@ -52,7 +52,7 @@ def _parse(content: bytes, keys: list[str]) -> Any:
         cause = cause if error.doc.strip() else "it is empty"
     except UnicodeDecodeError:
         cause = "it is not UTF-8 text"
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         cause = "a number is too long, or the lists are nested too deeply"
     remedy = "Give one object and nothing else, with double quotes, no comments and no comma before a closing bracket."
     raise InputError(f"It is not JSON: {cause}. {remedy}")

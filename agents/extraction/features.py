@@ -45,12 +45,12 @@ class Feature(NamedTuple):
     """A nullary, unary or binary relation on the things of any state."""
 
     operator: str  # "given" for a primitive
-    parts: tuple["Feature", ...]
+    parts: tuple[Feature, ...]
     arity: int
     size: int
     primitive: Primitive | None = None
 
-    def subfeatures(self) -> Iterator["Feature"]:
+    def subfeatures(self) -> Iterator[Feature]:
         for part in self.parts:
             yield from part.subfeatures()
         yield self
@@ -86,7 +86,7 @@ class ActionRule(NamedTuple):
     def size(self) -> int:
         return 1 + sum(literal.feature.size for literal in self.literals)
 
-    def without(self, place: int) -> "ActionRule":
+    def without(self, place: int) -> ActionRule:
         return ActionRule(self.schema, self.literals[:place] + self.literals[place + 1 :])
 
 

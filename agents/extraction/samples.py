@@ -17,10 +17,10 @@ class Moves(NamedTuple):
     owners: np.ndarray  # (moves,) the state of each
     rows: np.ndarray  # (moves, 1 + highest arity), as in `AtomBatch.actions`
 
-    def select(self, which: Any) -> "Moves":
+    def select(self, which: Any) -> Moves:
         return Moves(self.owners[which], self.rows[which])
 
-    def among(self, others: "Moves") -> np.ndarray:
+    def among(self, others: Moves) -> np.ndarray:
         """(moves,) bool: which of these are also in `others`."""
         both = np.concatenate([np.column_stack(self), np.column_stack(others)])
         keys = both.view(f"V{both.strides[0]}")[:, 0]
@@ -39,7 +39,7 @@ class Sample:
         self.known: dict[Feature, np.ndarray] = {}
 
     @classmethod
-    def join(cls, samples: Sequence["Sample"]) -> "Sample":
+    def join(cls, samples: Sequence[Sample]) -> Sample:
         """Each keeps its padding, so its states begin after the `len(things)` of those before it."""
         things = np.concatenate([sample.things for sample in samples])
         return cls(things, lambda primitive: np.concatenate([sample.read(primitive) for sample in samples]))
@@ -149,7 +149,7 @@ class Examples(NamedTuple):
     good: np.ndarray  # (moves,) bool
 
     @classmethod
-    def join(cls, parts: Sequence["Examples"]) -> "Examples":
+    def join(cls, parts: Sequence[Examples]) -> Examples:
         firsts = np.cumsum([0, *(len(part.sample.things) for part in parts)])
         owners = np.concatenate([part.moves.owners + first for part, first in zip(parts, firsts, strict=False)])
         moves = Moves(owners, np.concatenate([part.moves.rows for part in parts]))

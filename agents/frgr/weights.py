@@ -85,7 +85,7 @@ class Weights:
     def _places(self, columns: np.ndarray) -> np.ndarray:
         return (self._row_starts + columns)[columns != NONE]
 
-    def _numpy_views(self) -> "_Views | None":
+    def _numpy_views(self) -> _Views | None:
         # `model.to(...)` and the like give a parameter new memory, which leaves a view of it stale.
         addresses = [parameter.data_ptr() for parameter in self.parameters]
         if addresses != self._addresses:

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +14,6 @@ from agents.nlm.structure import Structure, Unit
 from frgr_gym import InputError
 
 STD_EPSILON = 0.02  # so that a unit that hardly varies on a sample does not get huge weights
-UNTRACEABLE = "torch.jit and torch.fx.symbolic_trace cannot trace a LogicMachine. Use torch.compile or torch.export."
 
 
 class LogicMachine(nn.Module):
@@ -94,8 +93,8 @@ class LogicMachine(nn.Module):
         `present` is (batch, n) and false for padding, which changes nothing else and whose own outputs are 0.
         """
         weights = self.weights
-        if torch.jit.is_tracing() or isinstance(weights, torch.fx.Proxy):
-            raise InputError(UNTRACEABLE)
+        if isinstance(weights, torch.fx.Proxy):
+            raise InputError("torch.fx.symbolic_trace cannot trace a LogicMachine. Use torch.compile or torch.export.")
         tensors = self._check(facts, present, weights)
         compiling, kernels = torch.compiler.is_compiling(), fits_the_kernels(weights)
         outputs: Iterable[Tensor]
@@ -114,8 +113,8 @@ class LogicMachine(nn.Module):
         inputs = self.structure.inputs
         if weights.shape != (self.structure.size,):
             raise InputError(f"This machine has {self.structure.size} weights; got shape {tuple(weights.shape)}.")
-        if not hasattr(facts, "keys") or facts.keys() != inputs.keys():
-            given = list(facts) if hasattr(facts, "keys") else type(facts).__name__
+        if not isinstance(facts, Mapping) or facts.keys() != inputs.keys():
+            given = list(facts) if isinstance(facts, Mapping) else type(facts).__name__
             raise InputError(f"Expected a dict with a tensor for each of the arities {list(inputs)}; got {given}.")
         tensors = [facts[r] for r in inputs]
         batch, n = (*getattr(tensors[-1], "shape", ()), 0, 0)[:2]
@@ -178,9 +177,6 @@ class LogicMachine(nn.Module):
         if prefix + "weights" in state:
             unexpected.append(prefix + "weights")
         state[prefix + "weights"] = joined
-
-    def __prepare_scriptable__(self) -> NoReturn:
-        raise InputError(UNTRACEABLE)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "engine"}

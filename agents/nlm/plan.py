@@ -62,7 +62,7 @@ class Planes:
     first: int
     count: int
     channels: int
-    readers: list[tuple["Planes", np.ndarray]] = field(default_factory=list)  # their gradient, and their matrices
+    readers: list[tuple[Planes, np.ndarray]] = field(default_factory=list)  # their gradient, and their matrices
 
 
 def count_planes(arity: int) -> int:

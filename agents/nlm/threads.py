@@ -10,11 +10,9 @@ import multiprocessing
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
 
 import torch
 
-Share = TypeVar("Share")
 Job = Callable[[], None]
 
 _IMPORTED_BY = os.getpid()
@@ -39,7 +37,7 @@ def _team(process: int) -> Callable[[Job], object]:
     return run
 
 
-def in_parallel(work: Callable[[int, Share], None], shares: list[Share]) -> None:
+def in_parallel[Share](work: Callable[[int, Share], None], shares: list[Share]) -> None:
     """Call `work(i, shares[i])` for each i, on whichever thread is free."""
     if len(shares) == 1:
         return work(0, shares[0])

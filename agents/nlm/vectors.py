@@ -6,7 +6,7 @@ channels of one tuple; a full vector is two cells. Arrays are flat and indexed i
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -21,8 +21,8 @@ LANES = 2 * CELL
 ROW_TILE, CHANNEL_TILE = (8, 8) if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else (2, 4)
 
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
-Builder: TypeAlias = ir.IRBuilder
-Value: TypeAlias = Any
+type Builder = ir.IRBuilder
+type Value = Any
 
 
 class Vector(types.Type):

@@ -29,6 +29,6 @@ def read_task(text: str, source: str) -> tuple[Vocabulary, dict[str, Any]]:
         if not (1 <= signature.worlds <= 1000 and signature.predicates and signature.schemas):
             raise ValueError
         return Vocabulary(signature, one_step, "domain" in origin), origin
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except ValueError, KeyError, TypeError, AttributeError, RecursionError:
         number = text.count("\n", 0, line.start()) + 1
         raise InputError(f"{source}:{number}: this line is damaged; put back what `frgr extract` wrote") from None

@@ -49,7 +49,7 @@ class Result:
     def recall(self) -> float:
         return self.explained / max(self.explained + len(self.missing), 1)
 
-    def to_frame(self, relation: str) -> "pd.DataFrame":
+    def to_frame(self, relation: str) -> pd.DataFrame:
         """A row for each tuple of an expected relation that is expected or wrongly derived, saying which it is."""
         import pandas as pd
 

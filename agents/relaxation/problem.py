@@ -137,7 +137,7 @@ class Problem:
         )
         return sorted(wanted - given)
 
-    def with_invented(self, number: int) -> "Problem":
+    def with_invented(self, number: int) -> Problem:
         """Declare helper relations, with the columns of the first expected one."""
         if not number:
             return self

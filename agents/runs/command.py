@@ -6,14 +6,13 @@ import sys
 import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import tyro
 
 from agents.runs.crashes import in_users_code
 from frgr_gym import InputError
 
-Config = TypeVar("Config")
 Summary = dict[str, Any]
 
 DONE, FELL_SHORT, BAD_INPUT, CRASHED, INTERRUPTED = 0, 1, 2, 3, 130
@@ -23,7 +22,7 @@ def did_not_learn(summary: Summary) -> bool:
     return not summary.get("graduated", True) or summary.get("passed_test") is False
 
 
-def main(
+def main[Config](
     config_type: type[Config],
     job: Callable[[Config], Summary],
     fell_short: Callable[[Summary], bool] = did_not_learn,

@@ -5,7 +5,7 @@ import functools
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from types import NoneType, UnionType
+from types import NoneType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -35,7 +35,7 @@ def conform(config: Any) -> None:
 def _kinds(config_type: Any) -> list[tuple[str, tuple[Any, ...]]]:
     hints = get_type_hints(config_type)
     return [
-        (spec.name, get_args(hint) if get_origin(hint := hints[spec.name]) in (Union, UnionType) else (hint,))
+        (spec.name, get_args(hint) if get_origin(hint := hints[spec.name]) is Union else (hint,))
         for spec in dataclasses.fields(config_type)
     ]
 

@@ -61,7 +61,7 @@ class Run:
         """The summary of the weights in the folder; empty if there is none that can be read."""
         try:
             return dict(json.loads((self.path / SUMMARY).read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
+        except FileNotFoundError, ValueError, TypeError:
             return {}
 
     def save_summary(self, summary: dict[str, Any]) -> dict[str, Any]:

@@ -119,5 +119,5 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 def _literal(text: str) -> Any:
     try:
         return ast.literal_eval(text.capitalize() if text.lower() in ("true", "false", "none") else text)
-    except (ValueError, SyntaxError, TypeError, RecursionError):
+    except ValueError, SyntaxError, TypeError, RecursionError:
         return text

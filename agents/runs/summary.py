@@ -22,10 +22,10 @@ class Summary(dict[str, Any]):
         super().__init__(values)
         self.folder = folder.resolve()
 
-    def __or__(self, other: Any) -> "Summary":  # type: ignore[override]
+    def __or__(self, other: Any) -> Summary:  # type: ignore[override]
         return Summary({**self, **other}, self.folder)
 
-    def to_frame(self, name: str) -> "DataFrame":
+    def to_frame(self, name: str) -> DataFrame:
         """The facts in the run's file `<name>.csv`, or else the summary's list or scores of that name."""
         import pandas as pd
 

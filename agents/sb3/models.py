@@ -2,7 +2,7 @@
 
 import inspect
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
@@ -14,8 +14,6 @@ from frgr_gym import InputError
 from frgr_gym.support import checks
 from frgr_gym.wrappers.padding import PRESENT
 
-Model = TypeVar("Model", bound=OnPolicyAlgorithm)
-
 # SB3's defaults suit an MLP: a machine has few weights, and needs a learning rate some thirty times as high.
 SETTINGS = {"learning_rate": 0.01, "gamma": 0.95, "ent_coef": 0.01, "device": "cpu"}
 # For padded environments, which are a curriculum's. At one size rewards are rare, and normalising makes the most of
@@ -25,7 +23,7 @@ PPO_SETTINGS = {"n_epochs": 2, "batch_size": 64}
 ROLLOUT = 256  # steps, of all environments together
 
 
-def logic_model(algorithm: type[Model], env: Any, **settings: Any) -> Model:
+def logic_model[Model: OnPolicyAlgorithm](algorithm: type[Model], env: Any, **settings: Any) -> Model:
     """`algorithm(LogicPolicy, env, **settings)`, with the policy told its task and with defaults that suit it."""
     if not (isinstance(algorithm, type) and issubclass(algorithm, OnPolicyAlgorithm)):
         raise InputError(f"The algorithm must be the class MaskablePPO, PPO or A2C; got {checks.show(algorithm)}.")
@@ -44,7 +42,7 @@ def logic_model(algorithm: type[Model], env: Any, **settings: Any) -> Model:
     return algorithm(LogicPolicy, env, policy_kwargs=policy, **defaults | settings)  # type: ignore[arg-type]
 
 
-def load_model(algorithm: type[Model], path: str | Path, env: Any, **settings: Any) -> Model:
+def load_model[Model: OnPolicyAlgorithm](algorithm: type[Model], path: str | Path, env: Any, **settings: Any) -> Model:
     """`algorithm.load` for an environment of any n. SB3 unpickles the file, so it must be one that you trust."""
     spaces = {"observation_space": env.observation_space, "action_space": env.action_space}
     return algorithm.load(path, env, custom_objects=spaces, **{"device": SETTINGS["device"], **settings})

@@ -26,7 +26,7 @@ SINGLE = {"observation_space": "single_observation_space", "action_space": "sing
 
 def make_vec_env(
     env: str, num_envs: int = 16, *, pad_to: int | None = None, mask_in_observation: bool = False, **arguments: Any
-) -> "TaskVecEnv":
+) -> TaskVecEnv:
     """A task by its name or id. `arguments` go to its constructor, and n is `pad_to` unless it is given."""
     if pad_to is not None:
         arguments.setdefault("n", pad_to)

@@ -100,7 +100,7 @@ def _table(headings: list[str], rows: Iterable[list[str]]) -> str:
     lines = [headings, *([_escape(env), _escape(variant), *figures] for env, variant, *figures in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths, strict=True))} |" for line in lines)
 
 
 def _escape(text: str) -> str:

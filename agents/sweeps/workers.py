@@ -27,13 +27,13 @@ class Crash:
     traceback: str = ""
 
     @classmethod
-    def of(cls, error: BaseException) -> "Crash":
+    def of(cls, error: BaseException) -> Crash:
         message = in_users_code(error) or f"{type(error).__name__}: {error}"
         return cls(" ".join(message.split()), "".join(traceback.format_exception(error)))
 
 
 Outcome = dict[str, Any] | Crash  # the run's summary, if it has one
-Outcomes = Generator[tuple[Trial, Outcome], None, None]
+Outcomes = Generator[tuple[Trial, Outcome]]
 
 
 def train(learner: str, config: Any) -> Outcome:

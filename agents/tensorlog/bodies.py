@@ -19,7 +19,7 @@ class Body(NamedTuple):
     """A set of entities: an operator applied to one set, or the intersection of two. A union is two rules."""
 
     operator: int
-    parts: tuple["Body", ...]
+    parts: tuple[Body, ...]
 
 
 START = Body(UNION, ())  # the query's own entity

@@ -22,7 +22,7 @@ class Scores(NamedTuple):
     entities: np.ndarray
     values: Tensor
 
-    def where(self, kept: np.ndarray) -> "Scores":
+    def where(self, kept: np.ndarray) -> Scores:
         places = np.flatnonzero(kept)
         return Scores(self.rows[places], self.entities[places], self.values.index_select(0, torch.from_numpy(places)))
 

@@ -4,7 +4,7 @@ import contextlib
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any
 
 from agents.networks.shape import Shape
 from curricula import Curriculum, Schedule
@@ -14,7 +14,6 @@ from frgr_gym.support import checks
 CALIBRATION_INSTANCES = 8
 
 Numbers = dict[str, Any]
-Exams = TypeVar("Exams")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -184,7 +183,7 @@ def recipe_for(
     return split_numbers(numbers, Schedule)
 
 
-def split_numbers(numbers: Numbers, kind: type[Exams]) -> tuple[Recipe, Exams]:
+def split_numbers[Exams](numbers: Numbers, kind: type[Exams]) -> tuple[Recipe, Exams]:
     """The recipe, and the dataclass `kind` that holds the rest of the numbers."""
     recipe, rest = ({spec.name for spec in fields(each)} for each in (Recipe, kind))  # type: ignore[arg-type]
     for name in numbers:

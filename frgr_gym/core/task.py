@@ -132,6 +132,6 @@ def _like(key: str, value: Any, template: np.ndarray) -> np.ndarray:
         array = np.array(value, template.dtype)
         if array.shape == template.shape and (array.dtype.kind == "f" or np.array_equal(array, value)):
             return array
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise InputError(f"{key!r} must hold {template.dtype} of shape {template.shape}, but it is {checks.show(value)}.")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Facts(Mapping[str, list[Fact]]):
     """Each relation's distinct tuples of names. All is sorted, so the order of a file's rows changes no result."""
 
-    def __init__(self, relations: "Mapping[str, Iterable[Any]] | DataFrame") -> None:
+    def __init__(self, relations: Mapping[str, Iterable[Any]] | DataFrame) -> None:
         """From each relation's tuples, or from a DataFrame of triples. Numbers become names, as they do in a file."""
         checked = relations if isinstance(relations, Facts) else self.of_names(as_relations("The DataFrame", relations))
         self._relations: dict[str, list[Fact]] = checked._relations
@@ -43,10 +43,10 @@ class Facts(Mapping[str, list[Fact]]):
     def __repr__(self) -> str:
         return f"<{self.size:,} facts of {len(self):,} relations over {len(self.entities):,} entities>"
 
-    def __or__(self, other: "Facts") -> "Facts":
+    def __or__(self, other: Facts) -> Facts:
         return Facts.of_names({name: chain(self.get(name, ()), other.get(name, ())) for name in {*self, *other}})
 
-    def __sub__(self, other: "Facts") -> "Facts":
+    def __sub__(self, other: Facts) -> Facts:
         return Facts.of_names({name: set(facts).difference(other.get(name, ())) for name, facts in self.items()})
 
     @property
@@ -74,7 +74,7 @@ class Facts(Mapping[str, list[Fact]]):
         numbers = np.array([index[name] for fact in self[relation] for name in fact], dtype=np.int64)
         return numbers.reshape(len(self[relation]), self.arity(relation))
 
-    def to_frame(self, relation: str | None = None) -> "DataFrame":
+    def to_frame(self, relation: str | None = None) -> DataFrame:
         """One relation under the columns arg1, arg2, …; or all of them under head, relation and tail."""
         import pandas as pd
 
@@ -97,7 +97,7 @@ class Facts(Mapping[str, list[Fact]]):
             raise InputError(f"The relation {relation!r} has no facts. Add some, or name another relation.")
         return self[relation]
 
-    def without(self, *relations: str) -> "Facts":
+    def without(self, *relations: str) -> Facts:
         """The other relations. Entities that only the dropped ones mention go with them."""
         for relation in relations:
             if relation not in self:

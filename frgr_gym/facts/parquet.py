@@ -14,7 +14,7 @@ PARQUET = ".parquet"
 MAX_CELLS = files.MAX_BYTES // 4  # about what a text file of the largest size holds
 
 
-def read_parquet(path: Path) -> "DataFrame":
+def read_parquet(path: Path) -> DataFrame:
     try:
         import pyarrow.parquet
     except ImportError:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Mapping
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from frgr_gym.facts.database import Facts
 from frgr_gym.facts.files import format_of
@@ -22,7 +22,7 @@ from frgr_gym.support.wording import listed
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Source: TypeAlias = "str | Path | DataFrame | Mapping[str, Any]"
+type Source = str | Path | DataFrame | Mapping[str, Any]
 
 
 def read_facts(source: Source) -> Facts:

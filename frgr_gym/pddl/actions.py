@@ -89,7 +89,7 @@ class Actions(Sequence[Action]):
 
     def _chunk(self, start: int) -> Iterator[Action]:
         rows = combinations(self._table, self._parts, self._names.width, start, min(start + _CHUNK, self._length))
-        return map(Action, repeat(self._names, len(rows)), rows[:, None])
+        return map(Action, repeat(self._names, len(rows)), rows[:, None], strict=True)
 
     def __repr__(self) -> str:
         return f"<Actions {', '.join(map(str, self[:5]))}{', …' * (self._length > 5)}: {self._length:,} in all>"

@@ -27,7 +27,7 @@ class Condition:
 
     variables: list[int] = field(default_factory=list)
     literals: list[Literal] = field(default_factory=list)
-    excluded: list["Condition"] = field(default_factory=list)
+    excluded: list[Condition] = field(default_factory=list)
 
     def free_variables(self) -> set[int]:
         used = {term for literal in self.literals for term in literal.terms if term >= 0}

@@ -63,4 +63,4 @@ class PDDLVectorEnv(TaskVectorEnv):
 
     def describe(self, actions: Any) -> list[str]:
         """An action of each environment, as PDDL writes it."""
-        return list(map(self.task.describe, self._one_each("actions", actions), self.problem))
+        return list(map(self.task.describe, self._one_each("actions", actions), self.problem, strict=True))

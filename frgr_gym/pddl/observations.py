@@ -92,7 +92,7 @@ class Graph:
         self.spaces: dict[str, gym.Space[Any]] = {"graph": gym.spaces.Graph(nodes, edges)}
 
     def __call__(self, atoms: Sequence[np.ndarray], objects: np.ndarray, chosen: np.ndarray) -> dict[str, Any]:
-        return {"graph": tuple(map(self._graph, atoms, objects, chosen))}
+        return {"graph": tuple(map(self._graph, atoms, objects, chosen, strict=True))}
 
     def _graph(self, atoms: np.ndarray, objects: int, chosen: np.ndarray) -> gym.spaces.GraphInstance:
         if chosen[0] != NO_OBJECT:

@@ -36,11 +36,11 @@ class Box(NamedTuple):
     def centre(self) -> tuple[float, float]:
         return (self.left + self.right) / 2, (self.top + self.bottom) / 2
 
-    def inset(self, by: float) -> "Box":
+    def inset(self, by: float) -> Box:
         return Box(self.left + by, self.top + by, self.right - by, self.bottom - by)
 
     @classmethod
-    def around(cls, centre: Point, radius: float) -> "Box":
+    def around(cls, centre: Point, radius: float) -> Box:
         x, y = centre
         return cls(x - radius, y - radius, x + radius, y + radius)
 

@@ -69,7 +69,7 @@ def action_space(task: Task) -> gym.Space[Any]:
     return (gym.spaces.Discrete if isinstance(task, SequentialTask) else gym.spaces.MultiBinary)(task.action_count)
 
 
-def screens(task: Task, render_mode: str | None, count: int) -> list["Screen"]:
+def screens(task: Task, render_mode: str | None, count: int) -> list[Screen]:
     """One for each environment that is rendered: none without a mode, and only the first in a window."""
     if render_mode is None:
         return []

@@ -44,7 +44,7 @@ class Grower:
         self.settled = False  # whether the last round's rules were as good on all the labels as on the sample
         self.complete = False  # whether more work would find nothing more
 
-    def with_comparisons(self) -> "Grower":
+    def with_comparisons(self) -> Grower:
         self.comparisons, self.work = True, FIRST_WORK
         return self
 

@@ -142,7 +142,7 @@ def test_answers_that_no_path_leads_to_are_looked_for_among_everyone(monkeypatch
     extent = Extent(4, [ALL_ENTITIES], False)
     at_once = sample(graph, extent, graph.roots)
     monkeypatch.setattr(sampling, "MAX_CANDIDATES", 25)
-    assert all(map(np.array_equal, sample(graph, extent, graph.roots), at_once))
+    assert all(map(np.array_equal, sample(graph, extent, graph.roots), at_once, strict=True))
     monkeypatch.setattr(sampling, "MAX_CANDIDATES", 9)
     with pytest.raises(InputError, match="over 9 candidates"):
         sample(graph, extent, graph.roots)

@@ -18,8 +18,6 @@ from tests.agents.nlm.test_machine import assert_close, both_paths, pair, random
 
 SHAPE = {"inputs": {1: 2, 2: 1}, "outputs": [0, 1], "depth": 3, "breadth": 3, "residual": True}
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.*deprecated")
-
 
 @pytest.fixture
 def machine():
@@ -273,9 +271,6 @@ def test_a_backward_pass_that_the_kernels_cannot_do_is_refused(machine):
         y.backward(forward_ad.make_dual(*directions[:2]))
 
 
-@pytest.mark.parametrize(
-    "convert", [torch.jit.script, torch.fx.symbolic_trace, lambda model: torch.jit.trace(model, (facts_of(),))]
-)
-def test_the_older_tracers_are_refused_with_a_remedy(machine, convert):
+def test_symbolic_tracing_is_refused_with_a_remedy(machine):
     with pytest.raises(InputError, match=r"torch\.export"):
-        convert(nn.Sequential(machine))
+        torch.fx.symbolic_trace(nn.Sequential(machine))
