@@ -37,8 +37,7 @@ def tenth() -> Table:
         solved = [{key for key in _solved(rows, domain) if key[2] in ipc.TENTH} for rows in played]
         both = solved[0] & solved[-1]
         seconds = (f"{sum(float(rows[key]['seconds']) for key in both):.1f}" for rows in (played[0], played[-1]))
-        tried = sum(domain in (key[0], "all") for key in played[-1])
-        yield domain, *map(len, solved[:-1]), f"{len(solved[-1])} of {tried}", len(both), *seconds
+        yield domain, *map(len, solved), len(both), *seconds
 
 
 TABLES = coverage, tenth

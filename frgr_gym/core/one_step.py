@@ -19,7 +19,7 @@ class OneStepTask(RelationalTask):
         super().__init_subclass__()
         scored: Any = cls.scored
         if isinstance(scored, property) and not scored.fset:  # so that the checked booleans can replace its value
-            cls.scored = cached = cached_property(scored.__get__)  # type: ignore[assignment]
+            cls.scored = cached = cached_property(lambda task: scored.__get__(task))  # type: ignore[assignment]
             cached.__set_name__(cls, "scored")
 
     @abstractmethod

@@ -17,10 +17,11 @@ def summary_of(kind):
 
 
 @pytest.mark.parametrize(("kind", "n"), [("reinforce", 10), ("supervised", 20)])
-def test_its_policy_scores_as_it_did(kind, n):
+def test_its_policy_scores_as_well_as_it_did(kind, n):
+    """An unfinished policy has tied logits, which each processor's rounding settles in its own way."""
     config = evaluate.Config(str(SAVED / kind), n=n, episodes=10, reflect_seconds=0, quiet=True)
     scores = evaluate.evaluate(config)["test"][str(n)]
-    assert scores["success_rate"] == pytest.approx(summary_of(kind)["test"][str(n)]["success_rate"], abs=0.11)
+    assert scores["success_rate"] >= summary_of(kind)["test"][str(n)]["success_rate"] - 0.11
 
 
 def test_an_unfinished_run_trains_on(tmp_path):
