@@ -23,13 +23,13 @@ Table = Iterator[Iterable[object]]  # the headings, then the rows
 
 
 def cells(sweep: str) -> dict[tuple[str, str], Seeds]:
-    """The runs so far, by task and variant, in the sweep's order."""
+    """The runs so far, by task and variant, in the sweep's order. Variants that only the CSV has come last."""
     rows = Results(ROOT / "results" / f"{sweep}.csv").rows
     assert all(row["status"] == "done" for row in rows.values()), f"{sweep} has a crashed run: run the sweep again"
     found = {
         (env, variant): {seed: row for (*cell, seed), row in rows.items() if cell == [env, variant]}
         for env in SWEEPS[sweep].envs
-        for variant in SWEEPS[sweep].variants
+        for variant in (*SWEEPS[sweep].variants, *(variant for _, variant, _ in rows))
     }
     return {cell: seeds for cell, seeds in found.items() if seeds}
 
@@ -166,7 +166,7 @@ TABLES = {
     t.__name__: t
     for t in (fast, sparse, steps, scarce, reproduction, effect, figure4, readings, against_baseline, suite)
 }
-TABLES |= {table.__name__: table for table in (against_baseline, *program_tables.TABLES, *ipc_tables.TABLES)}
+TABLES |= {table.__name__: table for table in (*program_tables.TABLES, *ipc_tables.TABLES)}
 
 
 def filled(page: str) -> str:

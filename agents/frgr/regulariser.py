@@ -64,8 +64,6 @@ class FRGR:
             self._counts["failures"] += 1
             if self._counts["failures"] % self.tau == 0:
                 self._reflect()
-        else:
-            self._form.succeeded(self.weights)
 
     def penalty(self) -> torch.Tensor:
         """γ · Σ |θ[ν]| over ν in ω ∩ ε (Equation 2); zero until a pattern has been mined."""

@@ -54,12 +54,6 @@ class Weights:
             return _largest(views.flat(), self._row_starts, self._row_lengths)
         return torch.cat([matrix.values().argmax(1) for matrix in self.matrices]).cpu().numpy()
 
-    def blamed(self) -> np.ndarray:
-        """The column of each row's largest weight × gradient: the weight whose removal would help most."""
-        products = torch.cat([(each.detach() * _gradient(each)).flatten() for each in self.parameters]).cpu().numpy()
-        columns = _largest(products, self._row_starts, self._row_lengths)
-        return np.where(products[self._row_starts + columns] > 0, columns, NONE)
-
     def l1(self, columns: np.ndarray) -> Tensor:
         """The sum of the chosen weights' magnitudes."""
         flat = torch.cat([parameter.flatten() for parameter in self.parameters])

@@ -38,8 +38,6 @@ FORMS = {
     "decay": "--no-frgr",
     "random-rows": "--frgr-form random",
     "frgr": "",
-    "provenance": "--frgr-form provenance",
-    "forgetting": "--frgr-form forgetting",
 }
 READINGS = {
     "gamma-0.01": "--preset paper --frgr-gamma 0.01",

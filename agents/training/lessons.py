@@ -14,7 +14,6 @@ class CurriculumTraining(Loop):
     """A subclass sets `curriculum`, and gives `_sample` and `_judge`."""
 
     curriculum: Curriculum
-    _forgot: object = None
 
     @abstractmethod
     def _judge(self, task: Any, instances: Any) -> np.ndarray:
@@ -38,26 +37,9 @@ class CurriculumTraining(Loop):
             tally.exam_episodes += exam.played
             self._note(exam)
             exam = curriculum.examine(self._judge) if exam.verdict == Verdict.PROMOTED and curriculum.exam_due else None
-        if 0 < self._patience <= curriculum.progress.stuck and not self.finished and not self._forget():
+        if 0 < self._patience <= curriculum.progress.stuck and not self.finished:
             self._restart()
             tally.restarts += 1
-
-    def _forget(self) -> bool:
-        """Draw the blamed rows anew, once for each machine. Return whether there were any."""
-        old = self.learner
-        if self.recipe.frgr_form != "forgetting" or not old.frgr or not old.frgr.pattern or old is self._forgot:
-            return False
-        kept, matrices = old.snapshot(), {matrix.name: matrix for matrix in old.frgr.weights.matrices}
-        self.new_learner()
-        drawn = [
-            (matrices[name].values()[row], matrices[name].values()[row].clone()) for name, row, _ in old.frgr.pattern
-        ]
-        self.learner.roll_back(self.learner.snapshot() | {"weights": kept["weights"]})
-        for row, values in drawn:
-            row.copy_(values)
-        self._forgot, self.curriculum.progress.stuck = self.learner, 0
-        self._announce("forgot", f"{len(drawn)} rows are drawn anew")
-        return True
 
     def _note(self, exam: Exam) -> None:
         if exam.verdict != Verdict.FAILED:

@@ -40,7 +40,7 @@ class MachineOptions(Options):
     """How many failures FRGR remembers, and so how many pass between minings."""
     frgr_support: float | None = None
     """The share of those failures that must hold the pattern."""
-    frgr_form: Literal["paper", "all", "random", "provenance", "forgetting"] | None = None
+    frgr_form: Literal["paper", "all", "random"] | None = None
     """The mined pattern, or a control: every row's largest weight, or random rows."""
 
     model: str | None = None
