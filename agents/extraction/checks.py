@@ -1,6 +1,7 @@
 """How far a program is checked. Fresh instances are played from the program's text, just as a user would play them."""
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ WORST_STARTS, STARTS_AT_ONCE = 2000, 250
 AGREEMENT_STATES = 1000
 STANDARD_ERRORS = 2.5  # with chance, how far a program's success may fall below the machine's
 MOVES_SHOWN = 12
+PLAY_SECONDS = 120  # of the processor, for the fresh instances of one size
 
 
 class Check(NamedTuple):
@@ -42,6 +44,7 @@ class Findings:
     counterexample: Instance | None = None  # the first that was found
     size: str = ""  # of the counterexample
     failure: str = ""  # how the program fails there
+    unfinished: int = 0  # fresh instances that were still in play when the time ran out
 
     def refute(self, instance: Instance, size: str, failure: str) -> None:
         if self.good:
@@ -84,7 +87,9 @@ def check_play(
     findings, rng = Findings([agreement(rules, teacher)]), teacher.rng
     for arena in fresh:
         starts = arena.draw(rng, EPISODES)
-        played, count = play(arena, by_program(policy), starts, rng), batch_size(starts)
+        played = play(arena, by_program(policy), starts, rng, deadline=time.process_time() + PLAY_SECONDS)
+        count = batch_size(starts)
+        findings.unfinished += int(np.count_nonzero(~played.solved & ~played.failed))
         check = Check("fresh", arena.name, count, int(played.solved.sum()), _mean(played.lengths[played.solved]))
         failed = check.passed < count
         if arena.stochastic:
@@ -92,7 +97,7 @@ def check_play(
             pooled = (theirs + check.passed) / (2 * count)
             margin = STANDARD_ERRORS * math.sqrt(2 * count * pooled * (1 - pooled))
             failed = not check.passed or theirs - check.passed > margin
-        if failed:
+        if failed and played.failed.any():
             _refute(findings, arena, starts, played)
         findings.checks.append(check)
     for arena in (arena for arena in small if not arena.stochastic):
@@ -104,6 +109,7 @@ def check_play(
             if failures := failures + int(played.failed.sum()):
                 _refute(findings, arena, starts, played)
         findings.checks.append(Check("worst_case", arena.name, len(lengths) + failures, len(lengths), _mean(lengths)))
+    findings.good &= not findings.unfinished
     return findings
 
 

@@ -1,6 +1,8 @@
 """Playing rules that may allow several moves: by drawing one of them, and by following them all."""
 
 import itertools
+import math
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -91,9 +93,11 @@ def play(
     rng: np.random.Generator,
     every_move: bool = False,
     tolerance: int | None = None,
+    deadline: float = math.inf,
 ) -> Played:
-    """A start fails where nothing is allowed, or at its horizon. Play stops once more than `tolerance` have failed.
+    """A start fails where nothing is allowed, or at its horizon.
 
+    Play stops once more than `tolerance` have failed, or when `time.process_time` passes the deadline.
     With `every_move`, a start is solved only if every sequence of allowed moves solves it.
     """
     count, horizons = batch_size(starts), arena.horizons(starts)
@@ -106,7 +110,7 @@ def play(
         lost[np.bincount(moves.owners, minlength=len(lost)) == 0] = True
         failed[step.starts[lost]], ends[step.starts[lost]] = True, np.flatnonzero(lost)
         moves = moves.select(~failed[step.starts[moves.owners]])
-        if tolerance is not None and np.count_nonzero(failed) > tolerance:
+        if (tolerance is not None and np.count_nonzero(failed) > tolerance) or time.process_time() > deadline:
             given_up[step.starts] = True
             break
         if not every_move:

@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from agents.extraction.checks import Findings
+from agents.extraction.checks import PLAY_SECONDS, Findings
 from agents.runs.display import Display
 
 KINDS = {
@@ -30,6 +30,11 @@ def verdict(findings: Findings, competent: bool, program: Path, counterexample: 
     lines = [f"No good program was found. The nearest is in {program}."]
     if not competent:
         lines.append("The machine itself solves too few instances to have a rule. Train it until it graduates.")
+    if findings.unfinished:
+        lines.append(
+            f"It is too slow to check: {findings.unfinished:,} instances were still in play after {PLAY_SECONDS} s, "
+            "and count as unsolved. Play it on smaller ones with `frgr evaluate`."
+        )
     if findings.counterexample is not None:
         command = ["frgr", "evaluate", str(program), "--instance", str(counterexample), "--n", findings.size]
         if domain is not None:

@@ -63,6 +63,13 @@ def test_a_one_step_program_is_printed_and_holds_at_a_larger_size(tmp_path, caps
     assert played(tmp_path, n=150, episodes=5)["test"]["150"]["success_rate"] == 1
 
 
+def test_a_program_that_is_too_slow_to_check_is_not_good(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(checks, "PLAY_SECONDS", 0)
+    summary = extract(Config("Path", out=tmp_path))
+    assert not summary["found"] and summary["test"]["50"]["success_rate"] == 0
+    assert "too slow to check" in capsys.readouterr().out and not (tmp_path / "counterexample.json").exists()
+
+
 def test_an_edit_takes_effect_and_only_legal_actions_count(program):
     text = program.read_text()
     program.write_text(text.replace("act_1", "act_2") + "act_1(X) :- IsEnd(X).\n")
