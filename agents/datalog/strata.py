@@ -7,6 +7,8 @@ from agents.datalog.printer import format_rule
 from agents.datalog.rules import Atom, Rule, is_wildcard
 from frgr_gym import InputError
 
+MAX_DEPENDENCIES = 1_000_000  # pairs of relations
+
 
 class InvalidRule(InputError):
     """A rule that has no meaning. The parser turns its place among the rules into a line number."""
@@ -21,13 +23,18 @@ def dependencies(rules: Iterable[Rule]) -> dict[str, frozenset[str]]:
     direct: dict[str, set[str]] = defaultdict(set)
     for rule in rules:
         direct[rule.head.relation].update(atom.relation for atom in rule.body + rule.negated)
-    closed = {}
+    closed, pairs = {}, 0
     for relation in direct:
         reached, frontier = set(), {relation}
         while frontier:
             reached |= frontier
             frontier = {other for name in frontier for other in direct.get(name, ())} - reached
         closed[relation] = frozenset(reached)
+        if (pairs := pairs + len(reached)) > MAX_DEPENDENCIES:
+            raise InputError(
+                f"Over {MAX_DEPENDENCIES:,} pairs of relations depend on each other, which is the limit. "
+                "Write a long chain of rules as one recursive rule."
+            )
     return closed
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agents.nlm.limits import require_memory
 from agents.planning.choices import Chooser, Ranker, two_stage
 from agents.planning.episodes import play
 from agents.planning.rules import RuleChooser
@@ -55,7 +56,7 @@ def solve(
     """Play greedily and then, if allowed, search, until `clock` shows the deadline. A plan that comes back is valid."""
     objects, efforts = len(problem.objects), EFFORTS if isinstance(policy, NetworkPolicy) else (1,)
     if isinstance(policy, NetworkPolicy):
-        policy.require_room(2 * math.ceil(max(EFFORTS)) * objects)
+        require_memory(policy.network.bytes_needed(2 * math.ceil(max(EFFORTS)) * objects), objects)
     greedy_deadline = (clock() + deadline) / 2 if search else deadline  # for the episodes after the first
 
     def before(end: float) -> Callable[[], bool]:

@@ -127,3 +127,9 @@ def test_rules_made_in_python_are_checked_too():
     liar = Rule(Atom("p", ()), (), negated=(Atom("p", ()),))
     with pytest.raises(InputError, match=r"negation through recursion.*p\(\) :- !p\(\)\."):
         CompiledProgram([liar])
+
+
+def test_a_chain_of_thousands_of_relations_is_refused():
+    text = "".join(f"p{k + 1}(X) :- thing(X), !p{k}(X).\n" for k in range(3000))
+    with pytest.raises(InputError, match="one recursive rule"):
+        parse_program(text)
