@@ -145,7 +145,7 @@ def against_baseline(sweep: str) -> Table:
     less = f"minus `{baseline}`'s"
     yield "task", "variant", "graduated", "updates", less, "success %, large n", less
     for (env, variant), seeds in found.items():
-        yield env, variant, *compared(seeds, found[env, baseline], "updates", 0)
+        yield env.rpartition(":")[2], variant, *compared(seeds, found[env, baseline], "updates", 0)
 
 
 def suite(part: str) -> Table:
