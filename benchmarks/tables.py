@@ -26,10 +26,11 @@ def cells(sweep: str) -> dict[tuple[str, str], Seeds]:
     """The runs so far, by task and variant, in the sweep's order. Variants that only the CSV has come last."""
     rows = Results(ROOT / "results" / f"{sweep}.csv").rows
     assert all(row["status"] == "done" for row in rows.values()), f"{sweep} has a crashed run: run the sweep again"
+    variants = dict.fromkeys((*SWEEPS[sweep].variants, *(variant for _, variant, _ in rows)))
     found = {
         (env, variant): {seed: row for (*cell, seed), row in rows.items() if cell == [env, variant]}
         for env in SWEEPS[sweep].envs
-        for variant in (*SWEEPS[sweep].variants, *(variant for _, variant, _ in rows))
+        for variant in variants
     }
     return {cell: seeds for cell, seeds in found.items() if seeds}
 
