@@ -149,6 +149,7 @@ def test_keys_in_any_case_and_whole_floats_read_like_clean_ones(saved):
         (b"", "not JSON: it is empty"),
         (b"// mine\n{}", "has '// mine'"),
         (CHAIN | {"goal": "4"}, "the text '4'"),
+        (b'{"edges": [[0, 1],\n]}', "line 1, column 18 has ','"),
         (b'{"edges": [[0, 1],\n?]}', "line 2"),
         (b'{"\xe9": 1}', "not UTF-8"),
         pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
