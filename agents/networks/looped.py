@@ -34,8 +34,13 @@ class LoopedNetwork(DenseNetwork):
         highest = facts[max(facts)]
         batch, objects = highest.shape[:2]
         if torch.is_grad_enabled():  # vary the repeats, so that no answer comes to depend on their number
-            spare = hash(self.machine.weights.detach().sum().item() * 2**30) % (SPARE_REPEATS + 1)  # resumable
-            for _ in range(self._repeats(objects, spare)):
+            seed = hash(self.machine.weights.detach().sum().item() * 2**30)  # so that a resumed run draws the same
+            generator, noise = torch.Generator(highest.device).manual_seed(seed), self.shape.noise * self.training
+            for _ in range(self._repeats(objects, seed % (SPARE_REPEATS + 1))):
+                if noise:
+                    features = {
+                        r: x + torch.empty_like(x).normal_(0, noise, generator=generator) for r, x in features.items()
+                    }
                 features = self.machine(_joined(facts, features), present)
             return features
         rows = torch.arange(batch, device=highest.device)  # the states that are not yet at a fixed point

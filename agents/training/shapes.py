@@ -1,19 +1,20 @@
 """The recipes for a task that nobody tuned one for: shapes to try in turn, the cheap ones first."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agents.policy import NetworkPolicy
+from agents.training.attempts import Attempt
 from agents.training.recipes import FAST_SCARCE_SEQUENTIAL, Numbers, Recipe, recipe_for
 from curricula import Schedule
 from frgr_gym import InputError, OneStepTask, SequentialTask, Task
 
 UNBOUNDED = 1024  # repeats, which then go by the number of objects
-SPARSE: Numbers = {"model": "sparse", "depth": UNBOUNDED, "conjunctions": True, "overrun": True}
+SPARSE: Numbers = {"model": "sparse", "depth": UNBOUNDED, "conjunctions": True, "overrun": True, "noise": 0.3}
 BRIEF: Numbers = SPARSE | {"depth": 8}
 DENSE: Numbers = {"model": "dense"}
-LOOPED: Numbers = {"model": "looped", "depth": UNBOUNDED}
+LOOPED: Numbers = {"model": "looped", "depth": UNBOUNDED, "noise": 0.2}
 LARGE: Numbers = {"model": "dense", "depth": 8, "width": 16}
 
 ONE_STEP: Numbers = {"diagonal": True, "interval": 20, "patience": 0, "revision": 0.5, "final_exam": 1000}
@@ -26,7 +27,8 @@ ONE_STEP_SHAPES = (
 )
 SEQUENTIAL: Numbers = {"diagonal": True, "final_exam": 500, "restart_after": 200, "max_epochs": 50, "patience": 10}
 GRADIENT: Numbers = {"self_imitation": False}
-PRUNED: Numbers = {"l1": 0.1, "learning_rate": 0.01}  # a far signal is faint, and needless weights drown it
+# On a graph with cycles, the signal from a far goal is faint. Needless weights drown it, and so does much noise.
+PRUNED: Numbers = {"l1": 0.1, "learning_rate": 0.01, "noise": 0.1}
 SEQUENTIAL_SHAPES = (SPARSE, SPARSE | PRUNED, DENSE | GRADIENT, SPARSE | GRADIENT, LOOPED, LARGE)
 
 MOST_WORK = 3 * 10**10  # of a batch's forward passes, which is then about a second of training
@@ -50,6 +52,14 @@ def recipes_for(task: Task, given: Mapping[str, Any], scarce: bool) -> tuple[lis
     found = [recipe_for(task, "fast", common | shape | dict(given), scarce) for shape in shapes]
     recipes = [recipe for recipe, _ in found]
     return [recipe for recipe in recipes if _is_practical(recipe, task)] or recipes[:1], found[0][1]
+
+
+def next_recipe(recipes: Sequence[Recipe], attempts: Sequence[Attempt]) -> Recipe:
+    """They take turns. If the first of a fixed depth fitted the lessons alone, those that repeat go before the rest."""
+    fixed = next((turn for turn, recipe in enumerate(recipes) if recipe.model == "dense"), len(attempts))
+    if fixed < len(attempts) and attempts[fixed].failed_at:
+        recipes = [*recipes[: fixed + 1], *sorted(recipes[fixed + 1 :], key=lambda recipe: recipe.model == "dense")]
+    return recipes[len(attempts) % len(recipes)]
 
 
 def _is_practical(recipe: Recipe, task: Task) -> bool:

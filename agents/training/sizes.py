@@ -12,7 +12,7 @@ from curricula.lessons import PROBE, can_draw
 from frgr_gym import OneStepTask, SequentialTask, Task
 
 ONE_STEP_LESSONS = 6
-LARGER_EXAM = ((2, 0, 256), (5, 1, 24), (5, 2, 24))  # (a, b, the most instances of size a·n + b)
+LARGER_EXAM = ((2, 0, 256), (5, 1, 200), (5, 2, 200))  # (a, b, the most instances of size a·n + b)
 EXAM_WORK, MOST_WORK = 3 * 10**11, 10**12  # of one size's instances together, and of a single one
 MOST_BYTES = 2**30
 TEST_MULTIPLE = 5

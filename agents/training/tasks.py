@@ -108,7 +108,7 @@ class TaskTraining(CurriculumTraining):
         if attempts.best is attempts.latest:
             attempts.kept = {"recipe": asdict(self.recipe), "learner": self.learner.state_dict()}
         if len(self._recipes) > 1:
-            self._adopt(self._recipes[(self.tally.restarts + 1) % len(self._recipes)])
+            self._adopt(shapes.next_recipe(self._recipes, attempts.all))
             anew = shapes.in_words(self.recipe)
         attempts.all.append(Attempt(shapes.in_words(self.recipe)))
         super()._restart(anew)

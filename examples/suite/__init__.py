@@ -9,24 +9,33 @@ import frgr_gym
 from .barber import Barber
 from .clash import Clash
 from .clear import Clear
+from .cyclic import Cyclic
+from .delivery import Delivery
+from .doors import Doors
 from .eastbound import Eastbound
 from .even import Even
 from .ferry import Ferry
+from .fizz import Fizz
 from .lock import Lock
 from .maze import Maze
 from .member import Member
 from .miconic import Miconic
+from .on import On
 from .reachable import Reachable
 from .same_generation import SameGeneration
 from .spanner import Spanner
 from .tireworld import Tireworld
 from .tower import Tower
+from .triangle import Triangle
 from .two_children import TwoChildren
 from .visit_all import VisitAll
 from .win import Win
 
-DEVELOPMENT = (Barber, Eastbound, Even, Reachable, TwoChildren, Win, Clear, Ferry, Lock, Maze, Spanner, Tireworld)
-HELD_OUT = (Clash, Member, SameGeneration, Miconic, Tower, VisitAll)  # the recipe was not tuned on these
+DEVELOPMENT = (
+    *(Barber, Eastbound, Even, Member, Reachable, SameGeneration, TwoChildren, Win),
+    *(Clear, Ferry, Lock, Maze, Spanner, Tireworld, VisitAll),
+)
+HELD_OUT = (Clash, Cyclic, Fizz, Triangle, Delivery, Doors, Miconic, On, Tower)  # the recipe was not tuned on these
 TASKS = DEVELOPMENT + HELD_OUT
 
 for task in TASKS:

@@ -46,15 +46,16 @@ def drawn(seed, states=3):
     return rng, signature, machine, batch
 
 
-def reference(machine, batch, repeats):
-    return portable.run(machine.layout, machine.parts(machine.weights), batch, repeats)
+def reference(machine, batch, repeats, noise=None):
+    return portable.run(machine.layout, machine.parts(machine.weights), batch, repeats, noise)
 
 
 @given(SEEDS)
 def test_the_kernels_give_the_logits_and_gradients_of_plain_torch(seed):
     rng, _, machine, batch = drawn(seed)
     repeats, mix = rng.integers(1, 6, size=3), torch.from_numpy(rng.normal(size=len(batch.actions))).float()
-    fast, plain = machine(batch, repeats), reference(machine, batch, repeats)
+    noise = torch.from_numpy(rng.normal(0, 0.3, (16, 32))).float() if seed % 2 else None
+    fast, plain = machine(batch, repeats, noise), reference(machine, batch, repeats, noise)
     torch.testing.assert_close(fast, plain, atol=1e-5, rtol=1e-4)
     gradients = [torch.autograd.grad(logits @ mix, machine.weights)[0] for logits in (fast, plain)]
     assert gradients[1].abs().max() > 0

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from agents.networks.sparse import layout as weights
 from agents.networks.sparse.graph import CHANGING, STATIC, Graph, build, degree
 from agents.networks.sparse.layout import MARK, OWN, POOLED, RECEIVED, WIDTH, Layout
 from agents.networks.sparse.rows import (
@@ -26,6 +27,8 @@ from agents.networks.sparse.rows import (
 from agents.nlm.compiling import inlined, kernel
 from agents.nlm.vectors import Value, maximum, where_greater
 from frgr_gym.core.atoms import NO_OBJECT, AtomBatch
+
+noise_row = inlined(weights.noise_row)
 
 CACHE_LINE = 64
 NULLARY, MAXIMUM, CONTEXT, GRADIENT, CONTEXT_GRADIENT = range(5)  # the rows of `Buffers.shared`
@@ -58,19 +61,20 @@ class Buffers(NamedTuple):
     sent: np.ndarray  # by layer, matrix and object
     arguments: np.ndarray  # by a schema's matrix and object: what the object adds to the head
     shared: np.ndarray
+    noise: np.ndarray  # a table of what is added to the objects' inputs, which differs by layer
     has_argument: np.ndarray  # the pass in which each of `arguments` was last computed
     digests: np.ndarray  # those of the graph that the features were inferred on
     flags: np.ndarray  # (3, objects): whose atoms are new, whose features changed, who has a changed neighbour
     known: np.ndarray  # how many objects and layers the features hold for, and the number of passes so far
 
     @classmethod
-    def sized(cls, layout: Layout, objects: int, repeats: int) -> Self:
+    def sized(cls, layout: Layout, objects: int, repeats: int, noise: np.ndarray) -> Self:
         arguments = (layout.matrices - layout.message_matrices) * objects
         counts = objects, objects, (repeats + 1) * objects, repeats * objects
         rows = map(aligned_rows, (*counts, repeats * layout.message_matrices * objects, arguments, 5))
         flags = np.zeros((3, objects), np.bool_)
         passes, digests = np.zeros(arguments, np.int64), np.zeros(objects, np.uint64)
-        return cls._make([*rows, passes, digests, flags, np.zeros(3, np.int64)])
+        return cls._make([*rows, noise, passes, digests, flags, np.zeros(3, np.int64)])
 
 
 @kernel
@@ -172,7 +176,8 @@ def _infer(layout: Layout, w: Weights, b: Buffers, graph: Graph, n: int, repeats
                     strongest = _strongest(graph, terms, b.sent, sent, o)
                 stale |= replace(b.received, below + o, strongest)
             if stale:
-                z = add_product(b.features, below + o, w.matrices, OWN, load(b.inputs, o))
+                z = load(b.inputs, o) + load(b.noise, noise_row(layer, o, len(b.noise)))
+                z = add_product(b.features, below + o, w.matrices, OWN, z)
                 if degree(graph, o, o + 1):
                     z += add_product(b.received, below + o, w.matrices, RECEIVED, fill(0.0))
                 changed[o] = replace(b.features, below + capacity + o, squash(z)) or afresh

@@ -1,6 +1,6 @@
 """Which of a sparse machine's matrices and vectors belongs to which predicate and schema."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -38,6 +38,11 @@ class Layout(NamedTuple):
         count = len(predicates)
         terms = int(predicates.max(initial=2)) - 1
         return cls(predicates, starts[:count], schemas, starts[count:-1], int(starts[count]), int(starts[-1]), terms)
+
+
+def noise_row(layer: Any, o: Any, rows: int) -> Any:
+    """Which row of a table of noise an object gets in a layer. `rows` is a power of two."""
+    return (layer * 67 + o) & (rows - 1)
 
 
 def message_matrix(first: int, arity: int, sender: int, receiver: int) -> int:

@@ -54,11 +54,11 @@ class SparseMachine(nn.Module):
     def on_kernels(self) -> bool:
         return self.weights.is_cpu and self.weights.dtype is torch.float32
 
-    def forward(self, batch: AtomBatch, repeats: np.ndarray) -> Tensor:
-        """`repeats` says how many layers each state goes through."""
+    def forward(self, batch: AtomBatch, repeats: np.ndarray, noise: Tensor | None = None) -> Tensor:
+        """`repeats` says how many layers each state goes through. In each, an object gets a row of `noise`."""
         if self.on_kernels:
-            return _Kernels.apply(self.weights, self, batch, repeats)
-        return portable.run(self.layout, self.parts(self.weights), batch, repeats)
+            return _Kernels.apply(self.weights, self, batch, repeats, noise)
+        return portable.run(self.layout, self.parts(self.weights), batch, repeats, noise)
 
 
 class Engine:
@@ -67,12 +67,15 @@ class Engine:
     `static` atoms hold in every state that it is given, beside the state's own. They are for `logits` alone.
     """
 
-    def __init__(self, machine: SparseMachine, weights: Tensor, static: np.ndarray | None = None) -> None:
+    def __init__(
+        self, machine: SparseMachine, weights: Tensor, static: np.ndarray | None = None, noise: Tensor | None = None
+    ) -> None:
         self._machine, self._layout = machine, machine.layout
         self._static = np.empty((0, 2), np.int32) if static is None else static
         matrices, *vectors = machine.parts(weights.detach())
         self._matrices = matrices
         self._weights = Weights(_as_rows(matrices.mT), *map(_as_rows, vectors))
+        self._noise = aligned_rows(1) if noise is None else _as_rows(noise)
         self._room = 0, 0, 0  # for objects, atoms and repeats
 
     def logits(self, batch: AtomBatch, repeats: np.ndarray) -> np.ndarray:
@@ -94,7 +97,7 @@ class Engine:
         if objects > room[0] or atoms > room[1] or layers > room[2]:
             self._room = room = max(objects, room[0]), max(2 * atoms, room[1]), max(layers, room[2])
             self._graph = Graph.sized(self._layout, room[0], room[1], self._static)
-            self._buffers = Buffers.sized(self._layout, room[0], room[2])
+            self._buffers = Buffers.sized(self._layout, room[0], room[2], self._noise)
         return self._layout, self._weights, self._buffers, self._graph, batch, repeats
 
 
@@ -106,13 +109,21 @@ def _as_rows(values: Tensor) -> np.ndarray:
 
 class _Kernels(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, weights: Tensor, machine: SparseMachine, batch: AtomBatch, repeats: np.ndarray) -> Tensor:
+    def forward(
+        context: Any,
+        weights: Tensor,
+        machine: SparseMachine,
+        batch: AtomBatch,
+        repeats: np.ndarray,
+        noise: Tensor | None,
+    ) -> Tensor:
         context.save_for_backward(weights)
-        context.inputs = machine, batch, repeats
-        return torch.from_numpy(Engine(machine, weights).logits(batch, repeats))
+        context.inputs = machine, batch, repeats, noise
+        return torch.from_numpy(Engine(machine, weights, noise=noise).logits(batch, repeats))
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(context: Any, gradients: Tensor) -> Any:
-        (weights,), (machine, batch, repeats) = context.saved_tensors, context.inputs
-        return Engine(machine, weights).gradient(batch, repeats, gradients.contiguous().numpy()), None, None, None
+        (weights,), (machine, batch, repeats, noise) = context.saved_tensors, context.inputs
+        engine = Engine(machine, weights, noise=noise)
+        return engine.gradient(batch, repeats, gradients.contiguous().numpy()), None, None, None, None

@@ -18,6 +18,7 @@ from frgr_gym.support import checks
 
 FEWEST_REPEATS, MOST_REPEATS = 10, 4096
 OVERRUN_PER_OBJECT = 1.25  # since a learnt message may travel a little less than one step in a repeat
+NOISE_ROWS = 512
 PRODUCTS = 5  # of an object's features with a matrix, in a typical layer
 UNDERRUN, OVERRUN = (0.4, 1), (0.8, 1.6)  # the range of repeats when a gradient is taken, as multiples of the usual
 
@@ -40,13 +41,15 @@ class SparseNetwork(Network):
         return np.minimum(np.maximum(wanted, FEWEST_REPEATS), self.shape.depth)
 
     def score(self, batch: AtomBatch) -> Tensor:
-        repeats = self.repeats(batch.objects)
+        repeats, noise = self.repeats(batch.objects), None
         if self.training and torch.is_grad_enabled():  # vary them, so that no answer comes to depend on their number
             # Seeded by the weights, so that a resumed run draws the same.
             rng = np.random.default_rng(self.machine.weights.detach()[:4].float().view(torch.uint8).tolist())
             low, high = OVERRUN if self.shape.overrun else UNDERRUN
             repeats = rng.integers(np.ceil(low * repeats), np.floor(high * repeats) + 1)
-        return self.machine(self._conjunctions.added_to(batch), repeats) + self.offset
+            if self.shape.noise:
+                noise = self.shape.noise * torch.from_numpy(rng.standard_normal((NOISE_ROWS, WIDTH), np.float32))
+        return self.machine(self._conjunctions.added_to(batch), repeats, noise) + self.offset
 
     def scorer(self, static: np.ndarray | None = None, effort: float = 1) -> Scorer:
         usual = self.repeats(np.arange(self.shape.depth + 1))  # by the number of objects; more than that add none

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from agents.networks.sparse.layout import MARK, OWN, POOLED, RECEIVED, Layout, message_matrix
+from agents.networks.sparse.layout import MARK, OWN, POOLED, RECEIVED, Layout, message_matrix, noise_row
 from frgr_gym.core.atoms import NO_OBJECT, AtomBatch
 
 
@@ -15,7 +15,9 @@ def squash(x: Tensor) -> Tensor:
     return x * (1 + x * x).rsqrt()
 
 
-def run(layout: Layout, weights: Sequence[Tensor], batch: AtomBatch, repeats: np.ndarray) -> Tensor:
+def run(
+    layout: Layout, weights: Sequence[Tensor], batch: AtomBatch, repeats: np.ndarray, noise: Tensor | None = None
+) -> Tensor:
     """A logit for each action. Each state is copied once for each mark, and the copies form one graph."""
     matrices, biases, embeddings, schema_biases, schema_outputs = weights
     states, marks, copy_of_action = _copies(layout, batch)
@@ -52,8 +54,10 @@ def run(layout: Layout, weights: Sequence[Tensor], batch: AtomBatch, repeats: np
                 sent = torch.addmm(biases[matrix], features[columns[sender]], matrices[matrix].T)
                 messages[receiver] = messages[receiver] + sent
             received = _take_maximum(received, columns.flatten(), torch.cat(messages))
-        updated = squash(inputs + features @ matrices[OWN].T + received @ matrices[RECEIVED].T)
-        features = torch.where(layer < layers, updated, features)
+        z = inputs + features @ matrices[OWN].T + received @ matrices[RECEIVED].T
+        if noise is not None:
+            z = z + noise.to(z)[noise_row(layer, np.arange(len(z)) - offsets.repeat(sizes), len(noise))]
+        features = torch.where(layer < layers, squash(z), features)
     pooled = _take_maximum(-torch.ones_like(context), tensor(copies.repeat(sizes)), features)
     context = context + pooled @ matrices[POOLED].T
 
