@@ -18,6 +18,10 @@ class Attempt:
     def rank(self) -> tuple[bool, int, int, float]:
         return self.graduated, self.failed_at, self.lesson, self.success
 
+    def passed_twice(self, last: int) -> bool:
+        """Whether it passed at twice the size of the `last` lesson, and failed beyond that."""
+        return self.failed_at > 2 * last
+
     def __str__(self) -> str:
         if self.graduated:
             return f"{self.shape} graduated"

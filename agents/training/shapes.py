@@ -12,7 +12,8 @@ from frgr_gym import InputError, OneStepTask, SequentialTask, Task
 
 UNBOUNDED = 1024  # repeats, which then go by the number of objects
 SPARSE: Numbers = {"model": "sparse", "depth": UNBOUNDED, "conjunctions": True, "overrun": True, "noise": 0.3}
-BRIEF: Numbers = SPARSE | {"depth": 8}
+PRUNED: Numbers = {"l1": 0.1, "learning_rate": 0.01}
+BRIEF: Numbers = SPARSE | PRUNED | {"depth": 4, "ways": True}
 DENSE: Numbers = {"model": "dense"}
 LOOPED: Numbers = {"model": "looped", "depth": UNBOUNDED, "noise": 0.2}
 LARGE: Numbers = {"model": "dense", "depth": 8, "width": 16}
@@ -28,8 +29,8 @@ ONE_STEP_SHAPES = (
 SEQUENTIAL: Numbers = {"diagonal": True, "final_exam": 500, "restart_after": 200, "max_epochs": 50, "patience": 10}
 GRADIENT: Numbers = {"self_imitation": False}
 # On a graph with cycles, the signal from a far goal is faint. Needless weights drown it, and so does much noise.
-PRUNED: Numbers = {"l1": 0.1, "learning_rate": 0.01, "noise": 0.1}
-SEQUENTIAL_SHAPES = (SPARSE, SPARSE | PRUNED, DENSE | GRADIENT, SPARSE | GRADIENT, LOOPED, LARGE)
+FAR: Numbers = SPARSE | PRUNED | {"noise": 0.1}
+SEQUENTIAL_SHAPES = (BRIEF, SPARSE, FAR, DENSE | GRADIENT, SPARSE | GRADIENT, LOOPED, LARGE)
 
 MOST_WORK = 3 * 10**10  # of a batch's forward passes, which is then about a second of training
 STATES_A_ROLLOUT = 8  # that no other rollout meets, typically
@@ -42,8 +43,7 @@ def recipes_for(task: Task, given: Mapping[str, Any], scarce: bool) -> tuple[lis
     if isinstance(task, SequentialTask):
         # With chance, the shortest success is the luckiest.
         common = SEQUENTIAL | {"self_imitation": not task.stochastic} | (FAST_SCARCE_SEQUENTIAL if scarce else {})
-        # The sparse machine runs once for each first argument, so that every repeat is then dear.
-        shapes = (BRIEF, *SEQUENTIAL_SHAPES) if task.action_arity > 1 else SEQUENTIAL_SHAPES
+        shapes = SEQUENTIAL_SHAPES
     model = given.get("model")
     if given.keys() & {"depth", "breadth", "width", "residual"}:
         model = model or "dense"
@@ -54,12 +54,18 @@ def recipes_for(task: Task, given: Mapping[str, Any], scarce: bool) -> tuple[lis
     return [recipe for recipe in recipes if _is_practical(recipe, task)] or recipes[:1], found[0][1]
 
 
-def next_recipe(recipes: Sequence[Recipe], attempts: Sequence[Attempt]) -> Recipe:
-    """They take turns. If the first of a fixed depth fitted the lessons alone, those that repeat go before the rest."""
-    fixed = next((turn for turn, recipe in enumerate(recipes) if recipe.model == "dense"), len(attempts))
-    if fixed < len(attempts) and attempts[fixed].failed_at:
-        recipes = [*recipes[: fixed + 1], *sorted(recipes[fixed + 1 :], key=lambda recipe: recipe.model == "dense")]
-    return recipes[len(attempts) % len(recipes)]
+def next_recipe(recipes: Sequence[Recipe], attempts: Sequence[Attempt], last: int) -> Recipe:
+    """They take turns, and one that passed at twice the `last` lesson's size has a second try.
+
+    Once a fixed depth has fitted the lessons and failed beyond them, the machines that repeat go before the rest.
+    """
+    order, turn, again = list(recipes), 0, False
+    for attempt in attempts:
+        if attempt.failed_at and order[turn].model == "dense":
+            order[turn + 1 :] = sorted(order[turn + 1 :], key=lambda recipe: recipe.model == "dense")
+        again = not again and attempt.passed_twice(last)
+        turn = (turn + (not again)) % len(order)
+    return order[turn]
 
 
 def _is_practical(recipe: Recipe, task: Task) -> bool:
@@ -73,7 +79,8 @@ def _is_practical(recipe: Recipe, task: Task) -> bool:
 def in_words(shape: Recipe) -> str:
     repeats = "" if shape.depth == UNBOUNDED else f" of up to {shape.depth} repeats"
     if shape.model == "sparse":
-        return f"a sparse machine{repeats}" + " with an L1 penalty" * bool(shape.l1)
+        extra = " with shortest ways" if shape.ways else " with an L1 penalty" * bool(shape.l1)
+        return f"a sparse machine{repeats}{extra}"
     if shape.model == "looped":
         return f"a looped machine{repeats} (breadth {shape.breadth}, width {shape.width})"
     return f"a {shape.model} machine (depth {shape.depth}, breadth {shape.breadth}, width {shape.width})"

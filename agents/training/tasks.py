@@ -100,7 +100,7 @@ class TaskTraining(CurriculumTraining):
 
     @property
     def _patience(self) -> int:
-        nearly = self.attempts.latest.failed_at > 2 * self.curriculum.schedule.last
+        nearly = self.attempts.latest.passed_twice(self.curriculum.schedule.last)
         return self.recipe.restart_after * 2 ** (self.tally.restarts // len(self._recipes) + nearly)
 
     def _restart(self, anew: str = "new weights") -> None:
@@ -108,7 +108,7 @@ class TaskTraining(CurriculumTraining):
         if attempts.best is attempts.latest:
             attempts.kept = {"recipe": asdict(self.recipe), "learner": self.learner.state_dict()}
         if len(self._recipes) > 1:
-            self._adopt(shapes.next_recipe(self._recipes, attempts.all))
+            self._adopt(shapes.next_recipe(self._recipes, attempts.all, self.curriculum.schedule.last))
             anew = shapes.in_words(self.recipe)
         attempts.all.append(Attempt(shapes.in_words(self.recipe)))
         super()._restart(anew)

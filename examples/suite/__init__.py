@@ -16,6 +16,7 @@ from .eastbound import Eastbound
 from .even import Even
 from .ferry import Ferry
 from .fizz import Fizz
+from .less_than import LessThan
 from .lock import Lock
 from .maze import Maze
 from .member import Member
@@ -23,6 +24,7 @@ from .miconic import Miconic
 from .on import On
 from .reachable import Reachable
 from .same_generation import SameGeneration
+from .shelves import Shelves
 from .spanner import Spanner
 from .tireworld import Tireworld
 from .tower import Tower
@@ -32,10 +34,10 @@ from .visit_all import VisitAll
 from .win import Win
 
 DEVELOPMENT = (
-    *(Barber, Eastbound, Even, Member, Reachable, SameGeneration, TwoChildren, Win),
-    *(Clear, Ferry, Lock, Maze, Spanner, Tireworld, VisitAll),
+    *(Barber, Eastbound, Even, Fizz, Member, Reachable, SameGeneration, TwoChildren, Win),
+    *(Clear, Delivery, Ferry, Lock, Maze, Spanner, Tireworld, VisitAll),
 )
-HELD_OUT = (Clash, Cyclic, Fizz, Triangle, Delivery, Doors, Miconic, On, Tower)  # the recipe was not tuned on these
+HELD_OUT = (Clash, Cyclic, LessThan, Triangle, Doors, Miconic, On, Shelves, Tower)  # the recipe was not tuned on these
 TASKS = DEVELOPMENT + HELD_OUT
 
 for task in TASKS:

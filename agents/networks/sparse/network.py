@@ -11,6 +11,7 @@ from agents.networks.shape import Shape
 from agents.networks.sparse.conjunctions import Conjunctions
 from agents.networks.sparse.layout import WIDTH
 from agents.networks.sparse.machine import Engine, SparseMachine
+from agents.networks.sparse.ways import Ways
 from frgr_gym import AtomBatch, InputError, Signature
 from frgr_gym.core.atoms import NO_OBJECT
 from frgr_gym.core.dense import flat_actions, to_atoms
@@ -32,13 +33,17 @@ class SparseNetwork(Network):
         if shape.width not in (Shape.width, WIDTH):
             raise InputError(f"The sparse machine's width is always {WIDTH}. Leave out --width.")
         self._conjunctions = Conjunctions(signature, shape.conjunctions)
-        self.machine = SparseMachine(self._conjunctions.signature)
+        self._ways = Ways(signature, self._conjunctions.signature, shape.ways)
+        self.machine = SparseMachine(self._ways.signature)
         self.offset = torch.nn.Parameter(torch.zeros(()))  # of every logit
 
     def repeats(self, objects: np.ndarray) -> np.ndarray:
         """One for each object, which lets a message cross any state, up to the depth."""
         wanted = np.ceil(OVERRUN_PER_OBJECT * objects).astype(np.int64) if self.shape.overrun else objects
         return np.minimum(np.maximum(wanted, FEWEST_REPEATS), self.shape.depth)
+
+    def _extended(self, batch: AtomBatch) -> AtomBatch:
+        return self._ways.added_to(self._conjunctions.added_to(batch))
 
     def score(self, batch: AtomBatch) -> Tensor:
         repeats, noise = self.repeats(batch.objects), None
@@ -49,7 +54,7 @@ class SparseNetwork(Network):
             repeats = rng.integers(np.ceil(low * repeats), np.floor(high * repeats) + 1)
             if self.shape.noise:
                 noise = self.shape.noise * torch.from_numpy(rng.standard_normal((NOISE_ROWS, WIDTH), np.float32))
-        return self.machine(self._conjunctions.added_to(batch), repeats, noise) + self.offset
+        return self.machine(self._extended(batch), repeats, noise) + self.offset
 
     def scorer(self, static: np.ndarray | None = None, effort: float = 1) -> Scorer:
         usual = self.repeats(np.arange(self.shape.depth + 1))  # by the number of objects; more than that add none
@@ -57,11 +62,11 @@ class SparseNetwork(Network):
         offset = self.offset.item()
 
         def plainly(batch: AtomBatch) -> np.ndarray:
-            whole = self._conjunctions.added_to(batch if static is None else batch.with_atoms(static))
+            whole = self._extended(batch if static is None else batch.with_atoms(static))
             with torch.inference_mode():
                 return self.machine(whole, repeats.take(batch.objects, mode="clip")).numpy(force=True) + offset
 
-        if not self.machine.on_kernels or self._conjunctions:
+        if not self.machine.on_kernels or self._conjunctions or self._ways:
             return plainly
         engine = Engine(self.machine, self.machine.weights, static)
         return lambda batch: engine.logits(batch, repeats.take(batch.objects, mode="clip")) + offset
@@ -90,7 +95,7 @@ class SparseNetwork(Network):
 
     def column_names(self) -> dict[str, list[str]]:
         names = ["an object's own features", "an object's messages", "the maximum over objects"]
-        for predicate in self._conjunctions.signature.predicates:
+        for predicate in self._ways.signature.predicates:
             positions = itertools.permutations(range(1, predicate.arity + 1), 2)
             names += [f"{predicate.name}, from argument {sender} to {receiver}" for sender, receiver in positions]
         names += [f"action {each.name}, argument {k + 1}" for each in self.signature.schemas for k in range(each.arity)]
