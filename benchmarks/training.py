@@ -1,8 +1,6 @@
-"""Where a training run's time goes, and how long each command takes to start."""
+"""Where a training run's time goes."""
 
 import functools
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -31,13 +29,6 @@ PARTS = {
     "mining": [(regulariser, "mine")],
     "checkpoints and display": [(Loop, "_save"), (Loop, "_report")],
     "exams (their machine time too)": [(Curriculum, "examine")],
-}
-STARTS = {
-    "reinforce --help": "--help",
-    "reinforce, to the end of one update": "--curriculum --max-epochs 1 --tune epoch=1 --test-episodes 0",
-    "supervised, to the end of one update": "--max-epochs 1 --tune epoch=1 --test-episodes 0",
-    "reinforce, the whole main job": "--curriculum",
-    "evaluate, the shipped Path policy": "Path",
 }
 
 
@@ -75,13 +66,6 @@ def main(
         header("task", *PARTS)
         for env in envs:
             row(env, *(f"{share:.1%}" for share in shares(env, range(seeds), Path(folder, env)).values()))
-        header("command", "seconds")
-        for name, options in STARTS.items():
-            command = [sys.executable, "-m", f"agents.{name.split()[0].strip(',')}", *options.split()]
-            start = time.perf_counter()
-            done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-            assert done.returncode in (0, 1) and not done.stderr.count("Traceback"), done.stderr
-            row(name, time.perf_counter() - start)
 
 
 if __name__ == "__main__":

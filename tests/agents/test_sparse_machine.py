@@ -1,5 +1,7 @@
 """The sparse machine's kernels against its plain torch path."""
 
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -10,7 +12,9 @@ from agents.networks.shape import Shape
 from agents.networks.sparse import portable
 from agents.networks.sparse.machine import Engine, SparseMachine
 from agents.networks.sparse.network import SparseNetwork
+from agents.networks.sparse.ways import Ways
 from agents.networks.threads import limit_threads
+from examples.suite.graphs import distances
 from frgr_gym import AtomBatch, InputError, Signature, make_task
 from frgr_gym.core.signature import Symbol
 
@@ -73,6 +77,23 @@ def test_recomputing_only_what_changed_gives_what_a_fresh_pass_does(seed):
         batch = AtomBatch.of([30], [changing[holds]], [rows(rng, signature.schemas, 30, 4)])
         expected = reference(machine, batch.with_atoms(static), repeats).detach().numpy()
         np.testing.assert_allclose(engine.logits(batch, repeats), expected, atol=1e-5, rtol=1e-4)
+
+
+@given(SEEDS)
+def test_the_ways_are_the_atoms_that_lead_a_step_nearer(seed):
+    rng, signature = np.random.default_rng(seed), Signature(symbols([1, 2, 0, 1, 2, 3]), symbols([1]))
+    objects = rng.integers(1, 9, size=3).tolist()
+    atoms = [rows(rng, signature.predicates, n, rng.integers(30)) for n in objects]
+    batch = AtomBatch.of(objects, atoms, [rows(rng, signature.schemas, n, 1) for n in objects])
+    added = Ways(signature, signature, True).added_to(batch)
+    for n, own, found in zip(objects, atoms, np.split(added.atoms, added.atom_starts[1:-1]), strict=True):
+        expected, holds = own[:, :3].tolist(), [np.isin(np.arange(n), own[own[:, 0] == p, 1]) for p in (0, 3)]
+        for new, (p, ends) in enumerate(itertools.product((1, 4), [*holds, *np.logical_not(holds)]), 6):
+            edges = np.zeros((n, n), bool)
+            edges[*own[own[:, 0] == p, 1:3].T] = True
+            steps = distances(edges[None], ends[None])[0]
+            expected += [[new, x, y] for x, y in np.argwhere(edges) if steps[y] < steps[x]]
+        assert sorted(found[:, :3].tolist()) == sorted(expected)
 
 
 def test_padding_changes_no_logit():

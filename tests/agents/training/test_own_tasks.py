@@ -1,6 +1,7 @@
 """A task with no recipe: the larger exam, the search for a shape, the closing test and the diagnosis."""
 
 import json
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -8,11 +9,15 @@ import pytest
 
 import frgr_gym
 from agents import reinforce, supervised
-from agents.policy import load_policy
+from agents.evaluation.playing import greedy, play
+from agents.policy import NetworkPolicy, load_policy
 from agents.runs import command
 from agents.training import shapes, sizes
+from agents.training.attempts import Attempt
 from agents.training.imitation import GOAL, NOWHERE, on_shortest_ways
 from agents.training.lookalikes import find_lookalikes
+from agents.training.recipes import Recipe
+from benchmarks.far_paths import far_apart
 from examples import suite
 from frgr_gym import InputError, OneStepTask, make_task
 
@@ -81,6 +86,33 @@ def test_counting_is_left_to_a_dense_machine_and_the_search_resumes_exactly(trai
 )
 def test_options_narrow_the_search(given, models):
     assert [recipe.model for recipe in shapes.recipes_for(suite.Even(), given, False)[0]] == models
+
+
+@pytest.mark.parametrize(
+    ("failed_at", "turn"),
+    [([0, 0], 2), ([0, 20], 3), ([0, 20, 0], 2), ([51], 0), ([51, 51], 1), ([0] * 5, 0)],
+)
+def test_the_next_shape_follows_from_how_the_others_failed(failed_at, turn):
+    recipes = shapes.recipes_for(suite.Even(), {}, False)[0]
+    assert shapes.next_recipe(recipes, [Attempt("", failed_at=n) for n in failed_at], 10) is recipes[turn]
+
+
+@pytest.mark.parametrize("model", ["sparse", "looped"])
+def test_noise_is_for_gradients_alone_and_is_the_same_on_resuming(model):
+    task = suite.Even(5)
+    observations, recipe = task.observe(task.generate(np.random.default_rng(0), 2)), Recipe(model=model, depth=5)
+    plain, noisy = (NetworkPolicy.for_task(task, replace(recipe, noise=noise)) for noise in (0.0, 0.3))
+    noisy.network.load_state_dict(plain.network.state_dict())
+    assert np.array_equal(noisy.logits(observations), plain.logits(observations))
+    first, again, without = (policy.network(observations) for policy in (noisy, noisy, plain))
+    assert first.equal(again) and not first.equal(without)
+
+
+def test_path_is_learnt_from_near_goals_and_solved_at_far_ones(tmp_path):
+    options = {"max_n": 6, "tune": {"final_exam": 64}, "test_episodes": 0, "quiet": True}
+    reinforce.train(reinforce.Config(env="Path", model="sparse", out=tmp_path, **options))
+    starts = far_apart(np.random.default_rng(0), 5, 20, cycles=True)
+    assert play(greedy(load_policy(tmp_path)), make_task("Path", n=50), starts)[0].all()
 
 
 def test_a_lesson_that_luck_cannot_solve_gives_way_to_an_easier_one(train, tmp_path):
