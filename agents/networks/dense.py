@@ -33,19 +33,21 @@ class DenseNetwork(Network):
         shape, inputs = self.shape, {arity: len(names) for arity, names in self._inputs.items()}
         return LogicMachine(inputs, outputs, shape.depth, shape.breadth, shape.width, shape.residual)
 
-    def _features(self, facts: dict[int, Tensor], present: Tensor | None) -> dict[int, Tensor]:
+    def features(self, facts: dict[int, Tensor], present: Tensor | None) -> dict[int, Tensor]:
         return self.machine(self._diagonals.added_to(facts), present)
 
-    def _calibrate(self, facts: dict[int, Tensor], present: Tensor | None, generator: torch.Generator) -> None:
+    def calibrate(
+        self, facts: dict[int, Tensor], present: Tensor | None, generator: torch.Generator | None = None
+    ) -> None:
         self.machine.calibrate(self._diagonals.added_to(facts), present)
 
     def forward(self, observations: Observations, allowed: np.ndarray | None = None) -> Tensor:
         facts, present = self.tensors(observations)
-        return self.head(facts, self._features(facts, present))
+        return self.head(facts, self.features(facts, present))
 
     def forward_with(self, head: nn.Module, observations: Observations) -> tuple[Tensor, Tensor]:
         facts, present = self.tensors(observations)
-        features = self._features(facts, present)
+        features = self.features(facts, present)
         return self.head(facts, features), head(facts, features)
 
     def score(self, batch: AtomBatch) -> Tensor:
@@ -57,7 +59,7 @@ class DenseNetwork(Network):
         self.machine.reset_parameters(generator)
         self.head.load_state_dict(self.new_head(generator).state_dict())
         if sample is not None:
-            self._calibrate(*self.tensors(self._padded(sample) if isinstance(sample, AtomBatch) else sample), generator)
+            self.calibrate(*self.tensors(self._padded(sample) if isinstance(sample, AtomBatch) else sample), generator)
 
     def new_head(self, generator: torch.Generator) -> nn.Module:
         head = make_head(self.signature, self.machine.output_channels)

@@ -29,7 +29,7 @@ class LoopedNetwork(DenseNetwork):
     def _repeats(self, objects: int, spare: int = SPARE_REPEATS) -> int:
         return min(objects + spare, self.shape.depth)
 
-    def _features(self, facts: dict[int, Tensor], present: Tensor | None) -> dict[int, Tensor]:
+    def features(self, facts: dict[int, Tensor], present: Tensor | None) -> dict[int, Tensor]:
         facts, features = self._diagonals.added_to(facts), self._blank(facts)
         highest = facts[max(facts)]
         batch, objects = highest.shape[:2]
@@ -55,7 +55,9 @@ class LoopedNetwork(DenseNetwork):
                 break
         return features
 
-    def _calibrate(self, facts: dict[int, Tensor], present: Tensor | None, generator: torch.Generator) -> None:
+    def calibrate(
+        self, facts: dict[int, Tensor], present: Tensor | None, generator: torch.Generator | None = None
+    ) -> None:
         noise = {r: torch.rand(x.shape, generator=generator).to(x.device) for r, x in self._blank(facts).items()}
         self.machine.calibrate(_joined(self._diagonals.added_to(facts), noise), present)
 

@@ -19,7 +19,7 @@ from agents.policy import NetworkPolicy
 from agents.training import recipes
 from agents.training.curve import draw_curve
 from agents.training.lessons import CurriculumTraining
-from curricula import Curriculum, Schedule
+from curricula import Curriculum, Exam, Schedule
 from frgr_gym import AtomBatch, InputError
 from frgr_gym.pddl import Action, Problem, problem_files, read_domain, read_problem
 from frgr_gym.support import checks
@@ -184,7 +184,7 @@ class PlanningTraining(CurriculumTraining):
 
     def _examine(self, solved: np.ndarray) -> None:
         self._exam, progress = [], self.curriculum.progress
-        self._out_of_time = not self._in_time()
+        self._out_of_time, self._polishing = not self._in_time(), progress.graduated
         if self.finished:
             progress.next_exam = 0
         super()._examine(solved)
@@ -196,6 +196,10 @@ class PlanningTraining(CurriculumTraining):
             if record >= self._record:
                 self._record, self._best = record, self._average.arrays()
             progress.next_exam = progress.batches + self.schedule.interval + int(self.schedule.rest * len(self._exam))
+
+    def _note(self, exam: Exam) -> None:
+        if not self._polishing:
+            super()._note(exam)
 
     def _save_weights(self) -> None:
         self.run.save_weights(self._best, self.policy.description())

@@ -9,7 +9,7 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from agents.runs.folder import save_weights
 from agents.sb3.origin import origin_of
 from agents.sb3.policy import SHAPE, LogicPolicy
-from agents.training.recipes import recipe_for
+from agents.training.recipes import in_table, recipe_for
 from frgr_gym import InputError
 from frgr_gym.support import checks
 from frgr_gym.wrappers.padding import PRESENT
@@ -36,7 +36,8 @@ def logic_model[Model: OnPolicyAlgorithm](algorithm: type[Model], env: Any, **se
         defaults |= PPO_SETTINGS | {"n_steps": max(8, ROLLOUT // getattr(env, "num_envs", 1))}
     else:
         defaults["use_rms_prop"] = False  # A2C then keeps the policy's Adam
-    recipe, _ = recipe_for(task)  # its shape is spelt out, so that a saved model outlives a change of the recipe
+    recipe, _ = recipe_for(task, overrides={"diagonal": not in_table(task)})
+    # The shape is spelt out, so that a saved model outlives a change of the recipe.
     policy = {"env": id, "arguments": {**arguments, "n": task.n}, **{name: getattr(recipe, name) for name in SHAPE}}
     policy |= settings.pop("policy_kwargs", None) or {}
     return algorithm(LogicPolicy, env, policy_kwargs=policy, **defaults | settings)  # type: ignore[arg-type]

@@ -23,7 +23,7 @@ from frgr_gym.support import checks
 from frgr_gym.wrappers.padding import PRESENT
 
 MASK = "action_mask"
-SHAPE = ("depth", "breadth", "width", "residual")
+SHAPE = ("depth", "breadth", "width", "residual", "diagonal")
 NEVER = -1e8  # the logit of what may not be chosen
 CRITIC_WIDTH = 32
 
@@ -49,7 +49,7 @@ class LogicPolicy(MaskableActorCriticPolicy):
     Args:
         env: the task's name or id, from which it takes the predicates and the machine's shape.
         arguments: for the task's constructor. The machine is calibrated on a few of its instances.
-        shape: `depth`, `breadth`, `width` or `residual`, in place of the task's own.
+        shape: `depth`, `breadth`, `width`, `residual` or `diagonal`, in place of the task's own.
     """
 
     masked: Tensor
@@ -80,7 +80,7 @@ class LogicPolicy(MaskableActorCriticPolicy):
         self._keys = list(task.shapes)
         self._check_spaces(task)
 
-        self.actor.machine.calibrate(*self.actor.tensors(_sample(task, env, arguments or {})))
+        self.actor.calibrate(*self.actor.tensors(_sample(task, env, arguments or {})))
         self.critic = Critic(*min(self.actor.machine.output_channels.items()))
         self.register_buffer("masked", torch.tensor(False))  # whether the latest rollout was
         self.optimizer = optimizer_class(self.parameters(), **{"lr": lr_schedule(1), **(optimizer_kwargs or {})})
@@ -166,7 +166,7 @@ class LogicPolicy(MaskableActorCriticPolicy):
             present = None if real.all() else real.repeat(1, worlds)
             count = worlds * real.shape[1]
         facts = {r: x.float() for r, x in facts.items()}
-        features = self.actor.machine(facts, present)
+        features = self.actor.features(facts, present)
         objects = torch.full((batch, 1), count, device=self.device) if present is None else present.sum(1, keepdim=True)
         return facts, features, real, self.critic(features[self.critic.arity], objects)
 

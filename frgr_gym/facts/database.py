@@ -1,5 +1,7 @@
 """Relations over named entities."""
 
+from __future__ import annotations  # or `inspect.signature` would look for DataFrame
+
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain

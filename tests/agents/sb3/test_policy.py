@@ -9,6 +9,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from agents import evaluate
 from agents.policy import load_policy
 from agents.sb3 import CurriculumCallback, LogicPolicy, export_policy, load_model, logic_model, make_vec_env
+from examples import suite
 from frgr_gym import InputError
 from frgr_gym.wrappers import FlatObservation, PadObjects
 
@@ -42,6 +43,14 @@ def test_every_weight_trains(name, arguments, algorithm, pad_to):
     before = {key: weights.clone() for key, weights in model.policy.named_parameters() if key != "actor.head.bias"}
     after = dict(model.learn(64).policy.named_parameters())
     assert all(after[key].isfinite().all() and not after[key].equal(weights) for key, weights in before.items())
+
+
+def test_a_policy_for_your_own_task_sees_the_diagonal(tmp_path):
+    export_policy(trained(PPO, make_vec_env("suite/Barber-v0", 4, n=4, pad_to=5)), tmp_path / "policy.safetensors")
+    policy, task = load_policy(tmp_path / "policy.safetensors"), suite.Barber(4)
+    plain = task.observe(task.generate(np.random.default_rng(0), 1))
+    flipped = plain | {"binary": plain["binary"] ^ np.eye(4, dtype=np.int8)[:, :, None]}
+    assert not np.allclose(policy.logits(plain), policy.logits(flipped))
 
 
 @every_task
