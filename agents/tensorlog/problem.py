@@ -2,13 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from agents.datalog import Rule
 from agents.runs.scores import share
@@ -21,6 +22,15 @@ from frgr_gym.facts import Facts
 
 MAX_ATTENTION = 50_000_000  # numbers in one batch's attention
 MAX_WEIGHTS = 30_000_000
+ADAM: Any = {
+    "beta1": 0.9,
+    "beta2": 0.99,
+    "eps": 1e-15,
+    "weight_decay": 0,
+    "amsgrad": False,
+    "maximize": False,
+    "fused": True,
+}
 
 Rules = dict[Rule, dict[str, Any]]  # each with its confidence, support and precision
 
@@ -76,17 +86,16 @@ class Problem(ABC):
         """Adam over shuffled epochs, its rate falling to 0 through the second half. Yields each update's loss."""
         controller, space = model.controller, model.workspace(self.graph, self.budget)
         parameters = list(controller.parameters())
-        optimiser = torch.optim.Adam(parameters, learning_rate, betas=(0.9, 0.99), eps=1e-15, fused=True)
+        moments = {p: (torch.zeros_like(p), torch.zeros_like(p), torch.zeros(())) for p in parameters}
         for update, examples in zip(range(updates), self._batches(batch, seed), strict=False):
-            optimiser.param_groups[0]["lr"] = learning_rate * min(1, 2 * (1 - update / updates))
             controller.awake = math.ceil(controller.rank * min(1, (update + 1) / max(self.joining * updates, 1)))
-            optimiser.zero_grad()
+            controller.zero_grad()
             with _without_denormals():
                 loss = self.loss(model, space, examples)
                 loss.backward()
             if not torch.nn.utils.clip_grad_norm_(parameters, 1.0).isfinite():
                 raise InputError(f"Training diverged at update {update + 1}. Lower --learning-rate or --steps.")
-            optimiser.step()
+            _adam_step(moments, learning_rate * min(1, 2 * (1 - update / updates)))
             yield loss.item()
 
     def shuffled(self, rng: np.random.Generator) -> np.ndarray:
@@ -97,6 +106,14 @@ class Problem(ABC):
         rng = np.random.default_rng(seed)
         while True:
             yield from map(np.sort, np.array_split(self.shuffled(rng), -(-self.examples // size)))
+
+
+@torch.no_grad()
+def _adam_step(moments: Mapping[Any, tuple[Tensor, Tensor, Tensor]], rate: float) -> None:
+    """Torch's function, since its class Adam imports the compiler, which takes as long as importing torch."""
+    rows = [(parameter, parameter.grad, *own) for parameter, own in moments.items() if parameter.grad is not None]
+    parameters, gradients, means, squares, steps = map(list, zip(*rows, strict=True))
+    adam(parameters, gradients, means, squares, [], steps, lr=rate, **ADAM)
 
 
 @contextmanager
