@@ -45,6 +45,8 @@ def run(
     inputs = _add_rows(inputs, tensor((offsets + marks)[marks != NO_OBJECT]), embeddings[MARK])
 
     features, layers = squash(inputs), tensor(repeats[states].repeat(sizes))[:, None]
+    numbers = np.arange(len(inputs)) - offsets.repeat(sizes)  # of each object within its copy
+    noise = None if noise is None else noise.to(inputs)
     for layer in range(repeats.max(initial=0)):
         received = torch.zeros_like(features)
         for first, arity, columns in relations:
@@ -56,7 +58,7 @@ def run(
             received = _take_maximum(received, columns.flatten(), torch.cat(messages))
         z = inputs + features @ matrices[OWN].T + received @ matrices[RECEIVED].T
         if noise is not None:
-            z = z + noise.to(z)[noise_row(layer, np.arange(len(z)) - offsets.repeat(sizes), len(noise))]
+            z = z + noise[noise_row(layer, numbers, len(noise))]
         features = torch.where(layer < layers, squash(z), features)
     pooled = _take_maximum(-torch.ones_like(context), tensor(copies.repeat(sizes)), features)
     context = context + pooled @ matrices[POOLED].T

@@ -49,14 +49,15 @@ class Ways:
 
     def __init__(self, own: Signature, signature: Signature, wanted: bool) -> None:
         symbols, self._first = own.predicates, len(signature.predicates)
-        self._unary, self._binary = (np.flatnonzero([each.arity == arity for each in symbols]) for arity in (1, 2))
+        unary, binary = (np.flatnonzero([each.arity == arity for each in symbols]) for arity in (1, 2))
+        used = wanted and 0 < 2 * len(unary) * len(binary) <= MOST_PREDICATES
+        self._unary, self._binary = (unary, binary) if used else (unary[:0], binary[:0])
         literals = [sign + symbols[p].name for sign in ("", "not ") for p in self._unary]
         added = [Symbol(f"{symbols[p].name} towards {to}", symbols[p].types) for p in self._binary for to in literals]
-        self._used = wanted and 0 < len(added) <= MOST_PREDICATES
         self.signature = replace(signature, predicates=(*signature.predicates, *added)) if self else signature
 
     def __bool__(self) -> bool:
-        return self._used
+        return len(self._binary) > 0
 
     def added_to(self, batch: AtomBatch) -> AtomBatch:
         if not self:
