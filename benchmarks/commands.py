@@ -27,7 +27,7 @@ JOBS = {
     "evaluate program-small/program.dl --n {}": (10, 100),
     "sweep --envs HasFather --seeds {} --out sweep-{size}": ("0", "0-9"),
     "reinforce --domain library.pddl --problems training --out library": ("",),
-    "plan library library.pddl books-{size}/0.pddl": ("", ""),
+    "plan library library.pddl books-{size}/p1.pddl": ("", ""),
     "evaluate library --domain library.pddl --problems books-{size}": ("", ""),
     "supervised --facts {size}.csv --target grandparent --out facts-{size}": ("", ""),
     "evaluate facts-small --facts {size}.csv": ("", ""),
@@ -46,10 +46,9 @@ def write_inputs(folder: Path, rng: np.random.Generator) -> None:
         }
         write_facts(folder / f"{size}.csv", {name: [(f"p{x}", f"p{y}") for x, y in r] for name, r in relations.items()})
     (EXAMPLES / "pddl" / "library" / "domain.pddl").copy(folder / "library.pddl")
-    for name, sizes in {"training": [2, 3, 4, 5, 6] * 3, **{f"books-{k}": [n] * 3 for k, n in BOOKS.items()}}.items():
-        (folder / name).mkdir()
-        for number, books in enumerate(sizes):
-            (folder / name / f"{number}.pddl").write_text(generate.library(rng, books))
+    generate.main("library", folder / "training", (2, 3, 4, 5, 6), count=3)
+    for size, books in BOOKS.items():
+        generate.main("library", folder / f"books-{size}", (books,), count=3)
 
 
 def timed(line: str, folder: Path, limit: float) -> str:
