@@ -15,7 +15,7 @@ from agents.runs.folder import lock
 from agents.runs.options import check_range
 from agents.sweeps.cluster import run_on_ray
 from agents.sweeps.named import SWEEPS, Sweep
-from agents.sweeps.plan import Trial, check, parse_seeds, parse_variants, plan
+from agents.sweeps.plan import Trial, check, parse_envs, parse_seeds, parse_variants, plan
 from agents.sweeps.results import Results
 from agents.sweeps.table import markdown
 from agents.sweeps.workers import Crash, run_locally
@@ -76,7 +76,7 @@ def sweep(config: Config) -> dict[str, Any]:
 
 def _chosen(config: Config) -> Sweep:
     named = SWEEPS.get(config.name.lower()) if config.name else Sweep()
-    envs = tuple(" ".join(config.envs).replace(",", " ").split())
+    envs = parse_envs(config.envs)
     if named is None or not (envs or named.envs):
         got = f"; there is no sweep called {config.name!r}" if config.name else ""
         raise InputError(f"Name a sweep ({', '.join(SWEEPS)}), or give tasks with --envs{got}.")

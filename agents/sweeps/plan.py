@@ -37,6 +37,14 @@ class Trial:
         return f"{self.env}, {self.variant}, seed {self.config.seed}"
 
 
+def parse_envs(texts: Iterable[str]) -> tuple[str, ...]:
+    """["Path,Sorting"] as ("Path", "Sorting"). The path of a domain file stays whole."""
+    envs: list[str] = []
+    for text in texts:
+        envs += [text] if _is_domain(text) and Path(text).is_file() else text.replace(",", " ").split()
+    return tuple(envs)
+
+
 def parse_seeds(texts: Iterable[str]) -> tuple[int, ...]:
     """["0-2", "7,9"] as (0, 1, 2, 7, 9)."""
     seeds: list[int] = []

@@ -143,7 +143,8 @@ def test_the_dense_machine_trains_on_pddl_too(problems, tmp_path):
 
 def test_a_sweep_takes_a_domain_file(problems, tmp_path):
     variant = f"short: --problems {problems} --max-epochs 1 --tune epoch=1"
-    config = sweep.Config(envs=(str(DOMAIN),), variants=(variant,), seeds=("0",), out=tmp_path, jobs=1, quiet=True)
+    domain = DOMAIN.copy(tmp_path / "my domain, revised.pddl")
+    config = sweep.Config(envs=(str(domain),), variants=(variant,), seeds=("0",), out=tmp_path, jobs=1, quiet=True)
     assert sweep.sweep(config)["crashed"] == 0
     assert json.loads(next(tmp_path.rglob("summary.json")).read_text())["problems"] == 15
 
